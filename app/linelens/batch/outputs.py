@@ -1,0 +1,64 @@
+"""A batch's output folder. results.jsonl is its record: the run resumes from it, and the tables are made from it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from linelens.errors import OptionError
+from linelens.results.tables import as_coco, csv_lines
+from linelens.tasks.call import Call
+from linelens.tasks.result import scalar_measurements
+
+
+class OutputFolder:
+    def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
+        """`settings` is all that decides a result; a run resumes only one that had the same."""
+        self._folder, self._lines = folder, folder / "results.jsonl"
+        record = folder / "run.json"
+        if record.exists() and orjson.loads(record.read_bytes()) != settings:
+            raise OptionError(
+                f"{folder} holds a run with other inputs, options or models. Choose another --out, or delete it."
+            )
+        if not record.exists() and any(
+            (folder / name).exists() for name in ("results.jsonl", "results.csv", "coco.json", "overlays")
+        ):
+            raise OptionError(f"{folder} holds files that this run would overwrite. Choose another --out.")
+        folder.mkdir(parents=True, exist_ok=True)
+        if not record.exists():
+            record.write_bytes(orjson.dumps(settings, option=orjson.OPT_INDENT_2))
+        self._lines.touch()
+
+    def resume(self, stamps: dict[str, Any]) -> dict[str, str]:
+        """The verdicts of finished frames. Lines that are cut, failed, or whose file has changed are dropped."""
+        finished, kept = {}, self._lines.with_suffix(".partial")
+        with kept.open("wb") as file:
+            for reply in self._replies():
+                if "components" in reply and stamps.get(reply["file"]) == reply["file_stamp"]:
+                    finished[reply["frame_id"]] = reply.get("verdict", "pass")
+                    file.write(orjson.dumps(reply) + b"\n")
+        kept.replace(self._lines)
+        return finished
+
+    def add(self, reply: dict[str, Any], overlay: bytes | None) -> None:
+        if overlay:
+            path = self._folder / "overlays" / f"{reply['frame_id']}.png"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(overlay)
+        with self._lines.open("ab") as file:
+            file.write(orjson.dumps(reply) + b"\n")
+
+    def write_csv(self, call: Call) -> None:
+        with (self._folder / "results.csv").open("w", encoding="utf-8-sig", newline="") as file:
+            file.writelines(csv_lines(self._analysed(), scalar_measurements(call), ("time_s", "verdict")))
+
+    def write_coco(self, call: Call) -> None:
+        (self._folder / "coco.json").write_bytes(orjson.dumps(as_coco(self._analysed(), call.task.label)))
+
+    def _analysed(self) -> Iterator[Any]:
+        return (reply for reply in self._replies() if "components" in reply)
+
+    def _replies(self) -> Iterator[Any]:
+        with self._lines.open("rb") as file:
+            yield from (orjson.loads(line) for line in file if line.endswith(b"\n"))

@@ -1,0 +1,35 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import sys
+
+import typer
+
+from linelens.cli.doctor import doctor
+from linelens.cli.evaluate import evaluate
+from linelens.cli.run import run
+from linelens.cli.sample import sample
+from linelens.cli.serve import serve
+from linelens.cli.train import train
+from linelens.errors import LineLensError
+
+app = typer.Typer(
+    help="Industrial inspection: PV modules, grains, cells, cracks, surface defects and superpixels.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(serve)
+app.command()(run)
+app.command()(sample)
+app.command()(train)
+app.command("eval")(evaluate)
+app.command()(doctor)
+
+
+def main() -> None:
+    try:
+        app()
+    except (LineLensError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,134 @@
+"""linelens serve"""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from linelens.cli.flags import DeviceKind, ModelFolders, Recipes, setting
+from linelens.errors import OptionError
+
+log = logging.getLogger("linelens")
+
+
+def serve(
+    host: Annotated[
+        str, setting("host", "The address to listen on. Any but loopback needs a key.")
+    ] = "127.0.0.1",
+    port: Annotated[int, setting("port", "The port to listen on.", min=1, max=65535)] = 8000,
+    models: ModelFolders = None,
+    recipes: Recipes = None,
+    data: Annotated[Path, setting("data", "Holds the journal and the generated key.")] = Path(
+        "linelens-data"
+    ),
+    device: DeviceKind = "auto",
+    device_index: Annotated[int, setting("device-index", "Which GPU.", min=0)] = 0,
+    gpu_memory_mb: Annotated[
+        int | None, setting("gpu-memory-mb", "A cap on each model's GPU memory.", min=1)
+    ] = None,
+    fp16: Annotated[bool, setting("fp16", "Half precision on the GPU.")] = False,
+    tensorrt_cache: Annotated[
+        Path | None, setting("tensorrt-cache", "Use TensorRT, keeping its engines here.")
+    ] = None,
+    api_key: Annotated[
+        str | None, setting("api-key", "The key; prefer the variable, which `ps` does not show.")
+    ] = None,
+    no_auth: Annotated[bool, setting("no-auth", "Serve without a key on any address.")] = False,
+    tls_cert: Annotated[
+        Path | None, setting("tls-cert", "A PEM certificate: serve HTTPS.", exists=True)
+    ] = None,
+    tls_key: Annotated[
+        Path | None, setting("tls-key", "Its private key, if in a file of its own.", exists=True)
+    ] = None,
+    max_body_mb: Annotated[float, setting("max-body-mb", "The largest request.", min=0.001)] = 500,
+    max_megapixels: Annotated[
+        float, setting("max-megapixels", "The largest frame, and the most analysed at once.", min=0.001)
+    ] = 150,
+    workers: Annotated[
+        int | None, setting("workers", "Frames analysed at once; by default the CPU quota.", min=1)
+    ] = None,
+    queue: Annotated[int, setting("queue", "Frames that may wait; more get a 503.", min=0)] = 16,
+    upload_timeout: Annotated[
+        float, setting("upload-timeout", "Seconds that an upload may stall.", min=0.1)
+    ] = 30,
+    results_mb: Annotated[
+        float, setting("results-mb", "The journal's cap on delivered results.", min=0.001)
+    ] = 5000,
+    frames_mb: Annotated[float, setting("frames-mb", "The journal's cap on frames.", min=0)] = 2000,
+    mqtt: Annotated[
+        str | None, setting("mqtt", "Deliver results to mqtt[s]://USER:PASSWORD@HOST:PORT/TOPIC.")
+    ] = None,
+    webhook: Annotated[str | None, setting("webhook", "POST results to this address.")] = None,
+) -> None:
+    """Serve HTTP."""
+    import uvicorn
+
+    from linelens.inference.device import Device
+    from linelens.service.app import create_app
+    from linelens.service.keys import is_loopback, stored_key
+    from linelens.service.runtime import Runtime
+    from linelens.service.settings import Settings
+
+    _log_to_streams()
+    api_key = (api_key or "").strip() or None
+    if api_key and no_auth:
+        raise OptionError("Both a key and --no-auth are set. Choose one.")
+    if tls_key and not tls_cert:
+        raise OptionError("--tls-key needs --tls-cert.")
+    if not (api_key or no_auth or is_loopback(host)):
+        api_key, is_new = stored_key(data)
+        log.info(
+            "%s It is kept in %s.",
+            f"The key is {api_key}" if is_new else "A key is needed.",
+            data / "api-key",
+        )
+    settings = Settings(
+        models=models or [],
+        recipes=recipes,
+        data=data,
+        device=Device(device, device_index, gpu_memory_mb, fp16, tensorrt_cache),
+        api_key=api_key,
+        no_auth=no_auth,
+        max_body_mb=max_body_mb,
+        max_megapixels=max_megapixels,
+        workers=workers,
+        queue=queue,
+        upload_timeout=upload_timeout,
+        results_mb=results_mb,
+        frames_mb=frames_mb,
+        mqtt=mqtt,
+        webhook=webhook,
+    )
+    runtime = Runtime(settings)
+    shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    address, key = (
+        f"{'https' if tls_cert else 'http'}://{shown}:{port}",
+        "-H 'X-API-Key: KEY' " if api_key else "",
+    )
+    log.info("Device: %s. Workers: %d.", runtime.inspector.models.device.name, runtime.admission.workers)
+    log.info("Console: %s/   API: %s/docs", address, address)
+    log.info(
+        "Try: curl -s %s%s/samples/grains | curl %s--data-binary @- '%s/segment/grains?masks=none'",
+        key,
+        address,
+        key,
+        address,
+    )
+    uvicorn.run(
+        create_app(runtime),
+        host=host,
+        port=port,
+        access_log=False,
+        log_level="warning",
+        ssl_certfile=tls_cert,
+        ssl_keyfile=tls_key,
+        timeout_graceful_shutdown=60,
+    )
+
+
+def _log_to_streams() -> None:
+    """Request lines go to stdout, so that it holds only JSON; all else goes to stderr."""
+    for logger, stream in ((log, sys.stderr), (logging.getLogger("linelens.requests"), sys.stdout)):
+        logger.addHandler(logging.StreamHandler(stream))
+        logger.setLevel(logging.INFO)
+        logger.propagate = False

@@ -1,0 +1,81 @@
+"""linelens train"""
+
+import shlex
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from linelens.cli.flags import DeviceKind, Masks
+from linelens.errors import LineLensError
+
+
+def train(
+    task: Annotated[
+        Literal["pv", "grains", "cells", "cracks", "defects"], Argument(help="What the model finds.")
+    ],
+    folders: Annotated[list[Path] | None, Argument(help="Folders of labelled frames.")] = None,
+    *,
+    out: Annotated[Path, Option(help="The folder of models to write into.")],
+    name: Annotated[str | None, Option(help="The model's name; my-TASK by default.")] = None,
+    minutes: Annotated[float, Option(min=0.01, help="The time budget.")] = 10,
+    steps: Annotated[
+        int | None, Option(min=1, help="Stop after this many steps, if that comes first.")
+    ] = None,
+    architecture: Annotated[
+        Literal["lean", "unet", "inception", "memory", "classifier", "maskrcnn"],
+        Option(help="Defects without masks always get memory."),
+    ] = "lean",
+    width: Annotated[
+        int | None, Option(min=2, max=128, help="A U-Net's first channels; starts afresh.")
+    ] = None,
+    backbone: Annotated[str | None, Option(help="A timm model, for a classifier or Mask R-CNN.")] = None,
+    start: Annotated[str | None, Option(help="The model to fine-tune: a shipped name or a .pt file.")] = None,
+    afresh: Annotated[bool, Option("--afresh", help="Start from random weights.")] = False,
+    masks: Masks = "auto",
+    generated: Annotated[float, Option(min=0, max=1, help="The share of crops from generated scenes.")] = 0,
+    backgrounds: Annotated[
+        list[Path] | None, Option(help="Frames without objects, for those scenes.")
+    ] = None,
+    cutouts: Annotated[list[Path] | None, Option(help="Single objects on a plain ground, likewise.")] = None,
+    credits: Annotated[Path | None, Option(help="A TOML file with each folder's credit and terms.")] = None,
+    device: DeviceKind = "auto",
+    seed: Annotated[int, Option(min=0)] = 0,
+) -> None:
+    """Train a model and write it with its card. After an interruption, the same command resumes."""
+    if not all(map(find_spec, ("torch", "timm", "onnx", "matplotlib"))):
+        raise LineLensError(
+            "Training needs the extra `train`. In a checkout, run `make install-train` and use "
+            ".venv-train/bin/linelens, or run pip install '.[train]'."
+        )
+    from rich.console import Console
+
+    from linelens.training.plan import Plan
+    from linelens.training.train import train as run
+
+    plan = Plan(
+        task=task,
+        folders=folders or [],
+        out=out,
+        name=name or f"my-{task}",
+        minutes=minutes,
+        steps=steps,
+        architecture=architecture,
+        width=width,
+        backbone=backbone,
+        start=start,
+        afresh=afresh,
+        masks=masks,
+        generated=generated,
+        backgrounds=backgrounds or [],
+        cutouts=cutouts or [],
+        credits=credits,
+        device=device,
+        seed=seed,
+        command=shlex.join(["linelens", *sys.argv[1:]]),
+    )
+    console = Console(markup=False, highlight=False, soft_wrap=True)
+    console.print(f"Wrote {run(plan, console)}. Plots and sample overlays are in {plan.workspace}.")
+    console.print(f"Serve it with `linelens serve --models {out}` and the option model={plan.name}.")

@@ -1,0 +1,108 @@
+"""Every error that LineLens raises on purpose. A message names the cause and the cure."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class LineLensError(Exception):
+    status = 500
+    title = "Internal error"
+
+
+class BadRequestError(LineLensError):
+    status = 400
+    title = "Malformed request"
+
+
+class DamagedFrameError(BadRequestError):
+    title = "Empty or damaged frame"
+
+
+class UnknownModelError(LineLensError):
+    status = 404
+    title = "Unknown model"
+
+
+class UnknownRecipeError(LineLensError):
+    status = 404
+    title = "Unknown recipe"
+
+
+class UnknownResultError(LineLensError):
+    status = 404
+    title = "Unknown result"
+
+
+class SlowUploadError(LineLensError):
+    status = 408
+    title = "The upload stalled"
+
+
+class TooLargeError(LineLensError):
+    status = 413
+    title = "Over a size limit"
+
+
+class NotAnImageError(LineLensError):
+    status = 415
+    title = "Not an image"
+
+
+class OptionError(LineLensError):
+    status = 422
+    title = "Bad option"
+
+
+class UnavailableError(LineLensError):
+    status = 503
+    title = "Not available"
+
+
+class DeviceError(UnavailableError):
+    title = "The GPU does not work"
+
+
+class JournalError(LineLensError):
+    status = 507
+    title = "The journal cannot be written"
+
+
+class UnseenPartError(LineLensError):
+    """A recipe cannot judge this frame. It is answered with the verdict `error`, not with a refusal."""
+
+    status = 200
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class RecipeError(LineLensError):
+    title = "Bad recipe"
+
+
+class ModelError(LineLensError):
+    title = "Bad model"
+
+
+class DatasetError(LineLensError):
+    title = "Bad labelled folder"
+
+
+def field_faults(error: "ValidationError") -> str:
+    """Each of pydantic's complaints, after the field that it is about."""
+    return "; ".join(
+        ": ".join(
+            filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")])
+        )
+        for fault in error.errors()
+    )
+
+
+def nearest(name: str, valid: Iterable[str]) -> str:
+    """The valid name that a mistyped one most resembles."""
+    return get_close_matches(name[:100], list(valid), n=1, cutoff=0)[0]

@@ -1,0 +1,1 @@
+"""Scores of a method or model on a labelled folder."""

@@ -1,0 +1,180 @@
+"""The one decoder: JPEG, PNG, TIFF, BMP, WebP or PNM bytes to a Frame.
+
+Pillow reads only headers, so that limits hold before memory is spent. Pixels come from simplejpeg,
+which unlike the others refuses a damaged JPEG, and from OpenCV, which keeps 16-bit colour.
+"""
+
+import io
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+import simplejpeg
+from PIL import (
+    BmpImagePlugin,
+    ImageFile,
+    JpegImagePlugin,
+    PngImagePlugin,
+    PpmImagePlugin,
+    TiffImagePlugin,
+    WebPImagePlugin,
+)
+
+from linelens.arrays import Array, Channels, red_first
+from linelens.errors import DamagedFrameError, NotAnImageError, TooLargeError
+from linelens.frames.exif import Exif, read_exif
+from linelens.frames.frame import Frame, Notice
+from linelens.frames.raw import Raw
+
+MAX_MEGAPIXELS = 150.0
+MAX_SIDE = 1 << 20
+SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".pnm", ".pbm", ".pgm", ".ppm")
+
+_READERS: dict[bytes, type[ImageFile.ImageFile]] = {
+    rb"\xff\xd8": JpegImagePlugin.JpegImageFile,
+    rb"\x89PNG": PngImagePlugin.PngImageFile,
+    rb"II[*+]\x00|MM\x00[*+]": TiffImagePlugin.TiffImageFile,
+    rb"BM.{12}[\x0c-\x7c]\x00": BmpImagePlugin.BmpImageFile,
+    rb"RIFF.{4}WEBP": WebPImagePlugin.WebPImageFile,
+    rb"P[1-6]\s+[#\d]": PpmImagePlugin.PpmImageFile,
+}
+
+
+def is_image(data: bytes) -> bool:
+    return _reader(data) is not None
+
+
+def read_frame(path: Path) -> Frame:
+    return decode(path.read_bytes())
+
+
+def from_array(pixels: Array, channels: Channels | None) -> Frame:
+    return Frame(np.ascontiguousarray(_of_known_type(red_first(pixels, channels))))
+
+
+def declared_pixels(data: bytes, raw: Raw | None) -> int:
+    width, height = (raw.width, raw.height) if raw else _open(data)[0].size
+    return width * height
+
+
+def decode(data: bytes, max_megapixels: float = MAX_MEGAPIXELS, raw: Raw | None = None) -> Frame:
+    if raw:
+        _check_sizes([(raw.width, raw.height)], max_megapixels)
+        return raw.decode(data)
+    header, has_more_pages = _open(data)
+    _check_sizes(_rasters(header), max_megapixels)
+    pixels, exif = _decode_jpeg(data, header) if header.format == "JPEG" else _decode_other(data, header)
+    warnings = []
+    if has_more_pages:
+        warnings.append(
+            Notice(
+                code="first_page_only", message="The file holds several pictures; only the first was read."
+            )
+        )
+    if _is_radiometric(header):
+        warnings.append(
+            Notice(
+                code="radiometric_picture_only",
+                message="Only this radiometric JPEG's picture was read. Its levels are not temperatures.",
+            )
+        )
+    return Frame(exif.upright(pixels), exif.captured_at, exif.gps, warnings)
+
+
+def _reader(data: bytes) -> type[ImageFile.ImageFile] | None:
+    return next((reader for magic, reader in _READERS.items() if re.match(magic, data, re.DOTALL)), None)
+
+
+def _open(data: bytes) -> tuple[ImageFile.ImageFile, bool]:
+    if not data:
+        raise DamagedFrameError("The frame is empty. Send an image file, as with curl --data-binary @FILE.")
+    reader = _reader(data)
+    if reader is None:
+        raise NotAnImageError(
+            f"Data that starts with {data[:12]!r} is not JPEG, PNG, TIFF, BMP, WebP or PNM. For raw pixels, give pixel_format, width and height."
+        )
+    try:
+        header = reader(io.BytesIO(data))
+        return header, getattr(header, "is_animated", False)
+    except Exception as error:  # Pillow's parsers raise nearly every built-in type.
+        raise _damaged(reader.format, error) from error
+
+
+def _damaged(file_format: str | None, cause: object) -> DamagedFrameError:
+    return DamagedFrameError(
+        f"The {file_format} file is cut short, damaged or of an unsupported kind ({cause}). Send it again, whole."
+    )
+
+
+def _rasters(header: ImageFile.ImageFile) -> list[tuple[int, int]]:
+    """The sizes that decoding allocates."""
+    sizes = [header.size]
+    if isinstance(header, TiffImagePlugin.TiffImageFile) and TiffImagePlugin.TILEWIDTH in header.tag_v2:
+        sizes.append((header.tag_v2[TiffImagePlugin.TILEWIDTH], header.tag_v2[TiffImagePlugin.TILELENGTH]))
+    return sizes
+
+
+def _check_sizes(sizes: list[tuple[int, int]], max_megapixels: float) -> None:
+    for width, height in sizes:
+        if width * height > max_megapixels * 1e6 or max(width, height) > MAX_SIDE:
+            raise TooLargeError(
+                f"The frame declares {width}×{height} pixels; the limits are {max_megapixels:g} megapixels "
+                f"(--max-megapixels) and {MAX_SIDE:,} pixels a side. Send a smaller frame."
+            )
+
+
+def _decode_jpeg(data: bytes, header: ImageFile.ImageFile) -> tuple[Array, Exif]:
+    is_grey = header.mode == "L"
+    try:
+        pixels = simplejpeg.decode_jpeg(data, "GRAY" if is_grey else "RGB", strict=True)
+    except ValueError as error:
+        raise _damaged("JPEG", error) from error
+    return pixels[..., 0] if is_grey else pixels, read_exif(header.info.get("exif", b""))
+
+
+def _decode_other(data: bytes, header: ImageFile.ImageFile) -> tuple[Array, Exif]:
+    try:
+        pixels, kinds, blocks = cv2.imdecodeWithMetadata(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    except cv2.error as error:
+        raise _damaged(header.format, error.err) from error
+    if pixels is None:
+        raise _damaged(header.format, "its pixels cannot be read")
+    if header.format == "TIFF":
+        exif = read_exif(header.getexif())
+        exif.orientation = 1  # OpenCV's TIFF reader has applied it.
+    else:
+        exif = read_exif(bytes(dict(zip(kinds, blocks, strict=True)).get(cv2.IMAGE_METADATA_EXIF, b"")))
+    return _opaque_rgb(_of_known_type(pixels)), exif
+
+
+def _of_known_type(pixels: Array) -> Array:
+    """uint8, uint16, or float32 in which pixels without a value, as at a mosaic's rim, get the lowest."""
+    if pixels.dtype in (np.uint8, np.uint16):
+        return pixels
+    pixels = pixels.astype(np.float32)
+    known = np.abs(pixels) < 1e30
+    return np.where(known, pixels, pixels[known].min() if known.any() else np.float32(0))
+
+
+def _opaque_rgb(pixels: Array) -> Array:
+    """OpenCV's grey, BGR or BGRA as grey or RGB, over white where it is transparent."""
+    if pixels.ndim == 2:
+        return pixels
+    channels = pixels.shape[2]
+    colour: Array = pixels[..., 0].copy() if channels == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+    alpha = pixels[..., -1]
+    # Cameras pad pixels to four bytes with a constant, often zero, which is no transparency.
+    if channels == 3 or alpha.min() == alpha.max():
+        return colour
+    white = 1.0 if pixels.dtype == np.float32 else np.iinfo(pixels.dtype).max
+    cover = alpha.copy() if channels == 2 else cv2.merge([alpha] * 3)
+    shown: Array = white - cv2.multiply(white - colour, cover, scale=1 / white)
+    return shown
+
+
+def _is_radiometric(header: ImageFile.ImageFile) -> bool:
+    segments = getattr(header, "applist", [])
+    # FLIR names its segments; DJI stores two raw bytes a sensor pixel in APP3.
+    is_flir = any(content.startswith(b"FLIR\x00") for _, content in segments)
+    return is_flir or sum(len(content) for name, content in segments if name == "APP3") >= 2 * 160 * 120

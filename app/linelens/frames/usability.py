@@ -1,0 +1,56 @@
+"""Whether a frame shows enough to be judged."""
+
+import cv2
+import numpy as np
+
+from linelens.arrays import Grey
+from linelens.frames.frame import Frame, Notice
+from linelens.frames.resize import scaled
+
+_THUMBNAIL_PIXELS = 640 * 512
+_DARKEST = 12
+_BRIGHTEST = 250
+_LEAST_SPAN = 4
+_LEAST_SHARPNESS = 0.17
+
+
+def usability_warnings(frame: Frame, is_surface: bool) -> list[Notice]:
+    """A sound surface may be even all over, though never without a sensor's noise; objects must show."""
+    fault = _fault(frame, is_surface)
+    if fault is None:
+        return []
+    message = f"The frame is {fault}, so finding nothing proves nothing. Check the light, lens and exposure."
+    return [Notice(code="unusable_frame", message=message)]
+
+
+def _fault(frame: Frame, is_surface: bool) -> str | None:
+    if min(frame.height, frame.width) < 8:
+        return "too small to judge"
+    grey = scaled(frame.grey, min(1, (_THUMBNAIL_PIXELS / frame.grey.size) ** 0.5))
+    smooth = cv2.blur(grey, (5, 5))
+    # Extremes, not percentiles: one seed on a back-lit tray is a usable frame.
+    low, high, _, _ = cv2.minMaxLoc(smooth)
+    mean, deviation = (float(part[0, 0]) for part in cv2.meanStdDev(grey))
+    if high < _DARKEST or (is_surface and mean < _DARKEST and np.mean(smooth > 2 * _DARKEST) < 0.01):
+        return "too dark"
+    if low > _BRIGHTEST or (is_surface and np.mean(smooth > _BRIGHTEST) > 0.97):
+        return "saturated"
+    if cv2.meanStdDev(frame.grey)[1] < 0.3 if is_surface else high - low < _LEAST_SPAN:
+        return "flat"
+    # Deep pixels of a narrow range are stretched, which makes a dark frame's noise look bright.
+    if frame.pixels.dtype != np.uint8 and deviation > 16 and cv2.meanStdDev(smooth)[1] < 0.3 * deviation:
+        return "only noise"
+    return "too blurred" if sharpness(grey) < _LEAST_SHARPNESS else None
+
+
+def sharpness(grey: Grey) -> float:
+    """The steepest rise over 2 px, as a share of the steepest over 16 px: 1/8 for a smooth ramp."""
+    smooth = cv2.blur(grey, (3, 3), borderType=cv2.BORDER_REPLICATE)
+
+    def steepest(step: int) -> float:
+        rises = [cv2.norm(smooth[step:], smooth[:-step], cv2.NORM_INF) if step < len(smooth) else 0]
+        if step < smooth.shape[1]:
+            rises.append(cv2.norm(smooth[:, step:], smooth[:, :-step], cv2.NORM_INF))
+        return float(np.max(rises))
+
+    return steepest(2) / max(steepest(16), 1)

@@ -1,0 +1,1 @@
+"""A production line: recipes, verdicts, the journal and delivery."""

@@ -1,0 +1,104 @@
+"""Find where a part lies, by comparing a frame with a reference frame of it."""
+
+import cv2
+import numpy as np
+
+from linelens.arrays import Array, Grey
+from linelens.errors import RecipeError, UnseenPartError
+from linelens.frames.frame import Frame
+from linelens.frames.placement import on_pixel_centres, placed, shifted
+from linelens.frames.resize import scaled
+
+_SEARCH_PX = 40
+_REFINE_PX = 200
+_TURNS = np.radians(np.arange(0, 360, 7.5))
+_CANDIDATES = 4
+_LEAST_MATCH = 0.75
+_CLEARLY_BETTER = 0.01
+
+
+class Reference:
+    """The part may shift, and turn by any angle; its scale is the camera's and does not change."""
+
+    def __init__(self, frame: Frame, roi: tuple[int, int, int, int] | None) -> None:
+        self.size, self._roi = (frame.width, frame.height), roi
+        x0, y0, x1, y1 = self._box = _part_box(frame.grey)
+        self._part = frame.grey[y0:y1, x0:x1]
+
+    def locate(self, frame: Frame) -> Array:
+        """The placement of the reference's coordinates in the frame."""
+        refined = [self._refined(frame.grey, guess) for guess in self._guesses(frame.grey)]
+        match = max(score for score, _ in refined)
+        if match < _LEAST_MATCH:
+            raise UnseenPartError(
+                "part_absent",
+                f"The part is not in the frame: the best match with the reference is {match:.2f}, under {_LEAST_MATCH}.",
+            )
+        # A symmetric part fits in several ways, of which the least turned is the likeliest.
+        best = max(
+            (each for score, each in refined if score > match - _CLEARLY_BETTER), key=lambda each: each[0, 0]
+        )
+        placement = shifted(best, -self._box[0], -self._box[1])
+        if self._roi:
+            corners = placed(np.array(self._roi)[[(0, 1), (2, 1), (2, 3), (0, 3)],], placement)
+            if (corners < -2).any() or (corners > np.add(self.size, 2)).any():
+                raise UnseenPartError(
+                    "part_out_of_view", "The part lies so that some of its region is outside the frame."
+                )
+        return placement
+
+    def _guesses(self, grey: Grey) -> list[Array]:
+        """The best turns and shifts at a coarse scale."""
+        scale = min(1, _SEARCH_PX / np.sqrt(self._part.size))
+        part, small = (cv2.GaussianBlur(scaled(each, scale), (0, 0), 0.8) for each in (self._part, grey))
+        side = int(np.hypot(*small.shape)) + 2
+        guesses = []
+        for turn in _TURNS:
+            rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+            upright = np.c_[rotation, np.array(small.shape[::-1]) / 2 - rotation @ (side / 2, side / 2)]
+            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            turned = cv2.warpAffine(
+                small, on_pixel_centres(upright), (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE
+            )
+            _, score, _, corner = cv2.minMaxLoc(cv2.matchTemplate(turned, part, cv2.TM_CCOEFF_NORMED))
+            guesses.append((score, shifted(upright, *corner) / (1, 1, scale)))
+        scores = np.array([score for score, _ in guesses])
+        peaks = np.flatnonzero((scores >= np.roll(scores, 1)) & (scores >= np.roll(scores, -1)))
+        return [guesses[index][1] for index in sorted(peaks, key=lambda index: -scores[index])[:_CANDIDATES]]
+
+    def _refined(self, grey: Grey, guess: Array) -> tuple[float, Array]:
+        scale = min(1, _REFINE_PX / np.sqrt(self._part.size))
+        start = on_pixel_centres(guess * (1, 1, scale)).astype(np.float32)
+        until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
+        try:
+            score, found = cv2.findTransformECC(
+                scaled(self._part, scale), scaled(grey, scale), start, cv2.MOTION_EUCLIDEAN, until
+            )
+        except cv2.error:  # It does not converge where nothing resembles the part.
+            return 0, guess
+        return score, (shifted(found, -0.5, -0.5) + [[0, 0, 0.5]] * 2) / (1, 1, scale)
+
+
+def _part_box(grey: Grey) -> tuple[int, int, int, int]:
+    """Around the reference's strong edges, with some of the ground."""
+    scale = min(1, 256 / max(grey.shape))
+    edges = cv2.morphologyEx(
+        cv2.GaussianBlur(scaled(grey, scale), (0, 0), 1.5), cv2.MORPH_GRADIENT, np.ones((3, 3))
+    )
+    if edges.max() < 4 or min(edges.shape) < 16:
+        raise RecipeError("reference: the frame shows no edges to align to")
+    x, y, width, height = cv2.boundingRect((edges > 0.4 * edges.max()).view(np.uint8))
+    margin = 0.1 * min(width, height) + 2
+    box = np.array([x - margin, y - margin, x + width + margin, y + height + margin]) / scale
+    # A part that fills the frame is matched by its middle, which stays in view when it shifts.
+    size = np.tile(grey.shape[::-1], 2)
+    x0, y0, x1, y1 = (
+        np.clip(
+            box,
+            np.minimum(0.1 * size, np.tile(box[2:], 2) - 16).clip(0),
+            np.maximum(0.9 * size, np.tile(box[:2], 2) + 16),
+        )
+        .astype(int)
+        .tolist()
+    )
+    return x0, y0, x1, y1

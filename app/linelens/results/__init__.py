@@ -1,0 +1,1 @@
+"""Label maps to components: geometry, masks, overlays and tables."""

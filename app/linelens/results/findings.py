@@ -1,0 +1,61 @@
+"""What a method found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any
+
+import cv2
+import numpy as np
+
+from linelens.arrays import Array, LabelMap, Points
+from linelens.frames.placement import on_pixel_centres, placed
+from linelens.results.labels import only
+
+
+@dataclass
+class Findings:
+    """Lists and arrays hold one entry for each label, label 1 first. A label may own no pixel."""
+
+    labels: LabelMap
+    scores: Array | None = None
+    classes: list[str] | None = None
+    outlines: Sequence[Points | None] | None = None
+    """Sub-pixel outlines, where the method or the measuring step knows better than the pixels."""
+    facts: dict[str, list[Any]] = field(default_factory=dict)
+    """What only the method knows of each object, by measurement name."""
+    summary: dict[str, Any] = field(default_factory=dict)
+    working_scale: float | None = None
+    truncated: Array | None = None
+    """Whether the searched region cuts the object, where that region is not the frame."""
+
+    def in_frame(self, placement: Array, shape: tuple[int, int]) -> "Findings":
+        """Findings of a region, in the whole frame."""
+        rim = np.r_[self.labels[[0, -1]].ravel(), self.labels[:, [0, -1]].ravel()]
+        labels = cv2.warpAffine(
+            self.labels.astype(np.float32), on_pixel_centres(placement), shape[::-1], flags=cv2.INTER_NEAREST
+        )
+        return replace(
+            self,
+            labels=labels.astype(np.int32),
+            outlines=None
+            if self.outlines is None
+            else [None if outline is None else placed(outline, placement) for outline in self.outlines],
+            truncated=np.isin(np.arange(1, self.labels.max() + 1), rim),
+        )
+
+    def only(self, keep: Array) -> "Findings":
+        """The kept labels, numbered from 1 again."""
+
+        def kept(values: Any) -> Any:
+            return None if values is None else list(compress(values, keep))
+
+        return replace(
+            self,
+            labels=self.labels if keep.all() else only(self.labels, keep),
+            scores=None if self.scores is None else np.array(kept(self.scores)),
+            truncated=None if self.truncated is None else np.array(kept(self.truncated), bool),
+            classes=kept(self.classes),
+            outlines=kept(self.outlines),
+            facts={name: kept(values) for name, values in self.facts.items()},
+        )

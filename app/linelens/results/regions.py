@@ -1,0 +1,134 @@
+"""Geometry and COCO masks of all components at once, from one pass over the label map."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import cv2
+import numpy as np
+
+from linelens.arrays import Array, LabelMap
+from linelens.cores import kernel
+from linelens.results.rectangles import Rectangles
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Arrays hold one row for each label, label 1 first."""
+
+    shape: tuple[int, int]
+    areas: Array
+    boxes: Array
+    """x0, y0, x1, y1, with exclusive maxima."""
+    centres: Array
+    runs: Array
+    """x, y0, y1 of each vertical run of pixels, by label and then from left to right."""
+    first_run: Array
+
+    @classmethod
+    def of(cls, labels: LabelMap) -> Self:
+        runs, first_run = _runs(cv2.transpose(labels), int(labels.max()))
+        areas, boxes, centres = _moments(runs, first_run)
+        return cls((labels.shape[0], labels.shape[1]), areas, boxes, centres, runs, first_run)
+
+    def __len__(self) -> int:
+        return len(self.areas)
+
+    def rectangles(self) -> Rectangles:
+        corners = self.runs[:, [0, 1, 0, 2, 0, 1, 0, 2]] + np.array([0.0, 0, 0, 0, 1, 0, 1, 0])
+        return Rectangles.around(corners.reshape(-1, 2), 4 * self.first_run)
+
+    def coco_counts(self) -> list[str]:
+        characters, ends = _coco_counts(self.runs, self.first_run, *self.shape)
+        text = characters.tobytes().decode("ascii")
+        return [text[start:stop] for start, stop in pairwise(ends.tolist())]
+
+    def cut_by(self, window: tuple[int, int, int, int]) -> Array:
+        is_cut: Array = np.c_[self.boxes[:, :2] <= window[:2], self.boxes[:, 2:] >= window[2:]].any(1)
+        return is_cut
+
+    def reading_order(self) -> Array:
+        """Left to right within rows, where a row is half a usual component's height."""
+        if not len(self):
+            return np.empty(0, int)
+        x, y = self.centres.T
+        downward, reach = np.argsort(y, kind="stable"), np.median(self.boxes[:, 3] - self.boxes[:, 1]) / 2
+        rows, heights, start = np.empty(len(self), int), y[downward], 0
+        while start < len(self):
+            stop = int(np.searchsorted(heights, heights[start] + reach, "right"))
+            rows[downward[start:stop]], start = start, stop
+        return np.lexsort((x, rows))
+
+
+@kernel
+def _runs(columns: LabelMap, count: int) -> tuple[Array, Array]:
+    width, height = columns.shape
+    first = np.zeros(count + 1, np.int64)
+    for x in range(width):
+        previous = 0
+        for y in range(height):
+            if columns[x, y] != previous:
+                previous = columns[x, y]
+                first[previous] += 1
+    first[0] = 0
+    first = np.cumsum(first)
+    runs, free = np.empty((first[-1], 3), np.int32), first.copy()
+    for x in range(width):
+        start = 0
+        for y in range(1, height + 1):
+            if y == height or columns[x, y] != columns[x, start]:
+                index = columns[x, start] - 1
+                if index >= 0:
+                    runs[free[index], 0], runs[free[index], 1], runs[free[index], 2] = x, start, y
+                    free[index] += 1
+                start = y
+    return runs, first
+
+
+@kernel
+def _moments(runs: Array, first: Array) -> tuple[Array, Array, Array]:
+    count = len(first) - 1
+    areas, boxes, centres = np.zeros(count, np.int64), np.zeros((count, 4), np.int64), np.zeros((count, 2))
+    for index in range(count):
+        for run in range(first[index], first[index + 1]):
+            x, y0, y1 = runs[run, 0], runs[run, 1], runs[run, 2]
+            if not areas[index]:
+                boxes[index, 0], boxes[index, 1] = x, y0
+            boxes[index, 1], boxes[index, 2] = min(boxes[index, 1], y0), x + 1
+            boxes[index, 3] = max(boxes[index, 3], y1)
+            areas[index] += y1 - y0
+            centres[index, 0] += (x + 0.5) * (y1 - y0)
+            centres[index, 1] += (y0 + y1) / 2 * (y1 - y0)
+        centres[index, 0] /= areas[index]
+        centres[index, 1] /= areas[index]
+    return areas, boxes, centres
+
+
+@kernel
+def _coco_counts(runs: Array, first: Array, height: int, width: int) -> tuple[Array, Array]:
+    """COCO's text: run lengths, each less the one two before it, in signed groups of five bits."""
+    characters = np.empty(8 * (2 * len(runs) + len(first)), np.uint8)
+    lengths = np.empty(2 * len(runs) + 1, np.int64)
+    ends, written = np.zeros(len(first), np.int64), 0
+    for index in range(len(first) - 1):
+        used = position = 0
+        for run in range(first[index], first[index + 1]):
+            start, length = runs[run, 0] * height + runs[run, 1], runs[run, 2] - runs[run, 1]
+            if used and start == position:
+                lengths[used - 1] += length
+            else:
+                lengths[used], lengths[used + 1] = start - position, length
+                used += 2
+            position = start + length
+        if position < height * width:
+            lengths[used] = height * width - position
+            used += 1
+        for place in range(used):
+            value, more = lengths[place] - (lengths[place - 2] if place > 2 else 0), True
+            while more:
+                group, value = value & 31, value >> 5
+                more = value != (-1 if group & 16 else 0)
+                characters[written] = 48 + group + 32 * more
+                written += 1
+        ends[index + 1] = written
+    return characters[:written], ends

@@ -1,0 +1,113 @@
+"""The outlines of all components along pixel edges, holes and separate pieces included."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from skimage.measure import label
+
+from linelens.arrays import Array, LabelMap, Points
+from linelens.cores import kernel
+from linelens.results.reply import Polygon
+
+
+@dataclass(frozen=True)
+class Rings:
+    points: Array
+    """Every pixel corner on every ring, as x, y. Exteriors run clockwise on the screen."""
+    first: Array
+    """Ring i is points[first[i]:first[i + 1]]."""
+    owners: Array
+    areas: Array
+    """Negative for holes."""
+
+    @classmethod
+    def of(cls, labels: LabelMap) -> Self:
+        return cls(*_trace(np.ascontiguousarray(labels)))
+
+    def largest(self) -> Array:
+        """For each label that has pixels, in order, the ring around its largest piece."""
+        order = np.lexsort((-self.areas, self.owners))
+        rings: Array = order[np.unique(self.owners[order], return_index=True)[1]]
+        return rings
+
+    def resampled(self, rings: Array, count: int) -> Array:
+        """len(rings)×count×2 points, evenly along each ring, with the pixel steps smoothed away."""
+        return _resampled(self.points, self.first, rings, count)
+
+
+def polygons(labels: LabelMap, outlines: Sequence[Points | None] | None = None) -> list[list[Polygon]]:
+    """Each label's pieces. A sub-pixel outline stands in for a component that is one piece without holes."""
+    rings = Rings.of(labels)
+    starts, stops = rings.first[:-1], rings.first[1:]
+    before, after = np.roll(rings.points, 1, 0), np.roll(rings.points, -1, 0)
+    before[starts], after[stops - 1] = rings.points[stops - 1], rings.points[starts]
+    is_corner = (before != after).all(1)
+    corners, ends = rings.points[is_corner].tolist(), np.r_[0, np.cumsum(is_corner)][rings.first].tolist()
+    # A ring starts on the top edge of one of its own pixels, which tells whose hole it is.
+    x, y = rings.points[starts].T
+    pieces = label(labels, connectivity=1)[y, x] if (rings.areas < 0).any() else range(len(starts))
+    result: list[list[Polygon]] = [[] for _ in range(labels.max())]
+    by_piece: dict[int, Polygon] = {}
+    for ring, piece in enumerate(pieces):
+        path = corners[ends[ring] : ends[ring + 1]]
+        if rings.areas[ring] > 0:
+            by_piece[piece] = Polygon(exterior=path, holes=[])
+            result[rings.owners[ring] - 1].append(by_piece[piece])
+        else:
+            by_piece[piece]["holes"].append(path)
+    for parts, outline in zip(result, outlines or [], strict=False):
+        if outline is not None and len(parts) == 1 and not parts[0]["holes"]:
+            parts[0]["exterior"] = outline.round(2).tolist()
+    return result
+
+
+@kernel
+def _trace(labels: LabelMap) -> tuple[Array, Array, Array, Array]:
+    """Walk each ring with its owner on the right hand. Pixels that meet only at a corner are apart."""
+    height, width = labels.shape
+    is_walked = np.zeros((height, width), np.bool_)
+    points, first, owners, areas = [np.int32(0)], [0], [0], [0]
+
+    def owns(owner: int, x: int, y: int) -> bool:
+        return bool(0 <= x < width and 0 <= y < height and labels[y, x] == owner)
+
+    for top in range(height):
+        for left in range(width):
+            owner = labels[top, left]
+            if not owner or is_walked[top, left] or owns(owner, left, top - 1):
+                continue
+            x, y, dx, dy, area = left, top, 1, 0, 0
+            while dx != 1 or not is_walked[y, x]:
+                if dx == 1:
+                    is_walked[y, x] = True
+                points.append(np.int32(x))
+                points.append(np.int32(y))
+                x, y, area = x + dx, y + dy, area + x * dy
+                if not owns(owner, x + (dx - dy - 1) // 2, y + (dy + dx - 1) // 2):
+                    dx, dy = -dy, dx
+                elif owns(owner, x + (dx + dy - 1) // 2, y + (dy - dx - 1) // 2):
+                    dx, dy = dy, -dx
+            first.append(len(points) // 2)
+            owners.append(owner)
+            areas.append(area)
+    return np.array(points)[1:].reshape(-1, 2), np.array(first), np.array(owners)[1:], np.array(areas)[1:]
+
+
+@kernel
+def _resampled(points: Array, first: Array, rings: Array, count: int) -> Array:
+    result = np.zeros((len(rings), count, 2))
+    for index, ring in enumerate(rings):
+        size = first[ring + 1] - first[ring]
+        reach = min(max(size / 40, 1.0), 3.0)
+        for place in range(count):
+            middle, total = place * size / count, 0.0
+            for step in range(int(middle - reach) - 1, int(middle + reach) + 2):
+                weight = max(reach - abs(step - middle), 0)
+                result[index, place, 0] += weight * points[first[ring] + step % size, 0]
+                result[index, place, 1] += weight * points[first[ring] + step % size, 1]
+                total += weight
+            result[index, place, 0] /= total
+            result[index, place, 1] /= total
+    return result

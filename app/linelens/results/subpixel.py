@@ -1,0 +1,84 @@
+"""Move outlines from pixel edges onto the picture's own edges."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, median_filter
+
+from linelens.arrays import Array, Grey, LabelMap, Rgb
+from linelens.cores import kernel
+from linelens.results.rings import Rings
+
+_LEAST_POINTS = 48
+_ALL_POINTS = 400_000
+_STEP = 0.5
+_LEAST_RISE = 2.0
+"""Levels a pixel; below this there is no edge to go to."""
+
+
+def refined_outlines(picture: Grey | Rgb, labels: LabelMap) -> tuple[Array, Array]:
+    """N×points×2 around each label's largest piece, clockwise on the screen; and whether that is all of the label.
+
+    Where two objects touch, their border stays where it was.
+    """
+    rings = Rings.of(labels)
+    largest = rings.largest()
+    longest = np.diff(rings.first)[largest].max(initial=0)
+    outlines = rings.resampled(
+        largest, int(np.clip(min(longest / 3, _ALL_POINTS / (len(largest) + 1)), _LEAST_POINTS, 8192))
+    )
+    others = np.bincount(rings.owners, np.abs(rings.areas), 1)[1:] - rings.areas[largest]
+    is_simple = others <= 0.01 * rings.areas[largest]
+    if not len(largest):
+        return outlines, is_simple
+    along = np.roll(outlines, -2, 1) - np.roll(outlines, 2, 1)
+    outward = along[..., ::-1] * (1, -1) / np.maximum(np.linalg.norm(along, axis=2, keepdims=True), 1e-9)
+    radii = 2 * rings.areas[largest] / np.diff(rings.first)[largest]
+    planes = np.ascontiguousarray(picture).reshape(*labels.shape, -1)
+    shifts = _shifts(planes, labels, outlines, outward, np.clip(1.5 + 0.1 * radii, 2, 12))
+    shifts = gaussian_filter1d(median_filter(shifts, (1, 3), mode="wrap"), 0.8, axis=1, mode="wrap")
+    refined: Array = np.clip(outlines + outward * shifts[..., None], 0, labels.shape[::-1])
+    return refined, is_simple
+
+
+@kernel
+def level_at(planes: Array, x: float, y: float, channel: int) -> float:
+    """The H×W×C picture's value at a point, interpolated."""
+    x, y = min(max(x - 0.5, 0), planes.shape[1] - 1), min(max(y - 0.5, 0), planes.shape[0] - 1)
+    left, top = int(x), int(y)
+    right, bottom = min(left + 1, planes.shape[1] - 1), min(top + 1, planes.shape[0] - 1)
+    upper = planes[top, left, channel] * (left + 1 - x) + planes[top, right, channel] * (x - left)
+    lower = planes[bottom, left, channel] * (left + 1 - x) + planes[bottom, right, channel] * (x - left)
+    return float(upper * (top + 1 - y) + lower * (y - top))
+
+
+@kernel
+def _shifts(planes: Array, labels: LabelMap, outlines: Array, outward: Array, reaches: Array) -> Array:
+    """How far along its normal each point is from the centre of the steepest change."""
+    height, width, channels = planes.shape
+    shifts = np.zeros(outlines.shape[:2])
+    for index in range(len(outlines)):
+        steps = int(reaches[index] / _STEP)
+        rises = np.empty(2 * steps)
+        for point in range(outlines.shape[1]):
+            x, y = outlines[index, point, 0], outlines[index, point, 1]
+            dx, dy = outward[index, point, 0] * _STEP, outward[index, point, 1] * _STEP
+            far_x, far_y = x + dx * steps, y + dy * steps
+            if not (0 <= far_x < width and 0 <= far_y < height) or labels[int(far_y), int(far_x)]:
+                continue
+            rises[:] = 0
+            for channel in range(channels):
+                previous = level_at(planes, x - dx * steps, y - dy * steps, channel)
+                for step in range(2 * steps):
+                    level = level_at(
+                        planes, x + dx * (step + 1 - steps), y + dy * (step + 1 - steps), channel
+                    )
+                    rises[step] += abs(level - previous)
+                    previous = level
+            steepest = rises.max()
+            if steepest < _LEAST_RISE * _STEP * channels:
+                continue
+            total = moment = 0.0
+            for step in range(2 * steps):
+                weight = max(rises[step] - 0.4 * steepest, 0)
+                total, moment = total + weight, moment + weight * (step + 0.5 - steps)
+            shifts[index, point] = moment / total * _STEP
+    return shifts

@@ -1,0 +1,1 @@
+"""Generated frames with exact truth, for training, tests and samples."""

@@ -1,0 +1,94 @@
+"""Bounds on what the service holds at once: uploaded bytes, waiting frames, and decoded pixels."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import TypeVar
+
+from fastapi import Request
+from starlette.requests import ClientDisconnect
+
+from linelens import cores
+from linelens.errors import BadRequestError, SlowUploadError, TooLargeError, UnavailableError
+from linelens.service.settings import Settings
+
+Answer = TypeVar("Answer")
+
+_SLOWEST_BYTES_PER_S = 50_000
+
+
+class Budget:
+    def __init__(self, limit: float, what: str) -> None:
+        self.limit, self.used, self._what, self._lock = limit, 0.0, what, threading.Lock()
+
+    def check(self, amount: float) -> None:
+        if self.used + amount > self.limit:
+            raise UnavailableError(
+                f"The service is full of {self._what}. Send the frame again after Retry-After seconds."
+            )
+
+    @contextmanager
+    def held(self, amount: float) -> Iterator[None]:
+        with self._lock:
+            self.check(amount)
+            self.used += amount
+        try:
+            yield
+        finally:
+            with self._lock:
+                self.used -= amount
+
+
+class Admission:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.workers = settings.workers or cores.available()
+        self.frames = Budget(self.workers + settings.queue, "waiting frames")
+        self.pixels = Budget(settings.max_megapixels * 1e6, "large frames")
+        self._bytes = Budget(2 * settings.max_body_mb * 1e6, "uploads")
+        self._free_workers = asyncio.Semaphore(self.workers)
+        self.pool = ThreadPoolExecutor(self.workers, thread_name_prefix="linelens-worker")
+
+    async def read_body(self, request: Request, holding: ExitStack) -> bytes:
+        """The body's bytes count against the budget until `holding` closes."""
+        self._refuse_over_limit(int(request.headers.get("content-length", 0)))
+        self.frames.check(1)
+        chunks, size, patience = [], 0, self._settings.upload_timeout
+        loop = asyncio.get_running_loop()
+        began = loop.time()
+        try:
+            async with asyncio.timeout(patience) as timer:
+                async for chunk in request.stream():
+                    size += len(chunk)
+                    self._refuse_over_limit(size)
+                    holding.enter_context(self._bytes.held(len(chunk) + 500))
+                    chunks.append(chunk)
+                    timer.reschedule(patience + min(loop.time(), began + size / _SLOWEST_BYTES_PER_S))
+        except TimeoutError as error:
+            raise SlowUploadError(
+                f"The upload stalled after {size:,} bytes (--upload-timeout). Send the frame again."
+            ) from error
+        except ClientDisconnect as error:
+            raise BadRequestError(
+                f"The client left after {size:,} bytes, before its frame was whole."
+            ) from error
+        return b"".join(chunks) if size < 1 << 22 else await asyncio.to_thread(b"".join, chunks)
+
+    def _refuse_over_limit(self, size: int) -> None:
+        if size > self._settings.max_body_mb * 1e6:
+            raise TooLargeError(
+                f"The body is over {self._settings.max_body_mb:g} MB (--max-body-mb). Send a smaller frame."
+            )
+
+    async def run(self, work: Callable[[float], Answer], request: Request | None = None) -> Answer:
+        """Give the work its time in the queue. With a request, drop it if the client has left by then."""
+        with self.frames.held(1):
+            began = time.perf_counter()
+            async with self._free_workers:
+                waited = time.perf_counter() - began
+                if request and waited > 0.002 and await request.is_disconnected():
+                    raise BadRequestError("The client left before its frame's turn.")
+                return await asyncio.get_running_loop().run_in_executor(self.pool, work, waited)

@@ -1,0 +1,104 @@
+"""The HTTP application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from linelens import __version__
+from linelens.errors import LineLensError
+from linelens.service.gate import Gate
+from linelens.service.inspection import RecipeEndpoint, preview, task_endpoint
+from linelens.service.problems import as_problem
+from linelens.service.records import records_router
+from linelens.service.runtime import Runtime
+from linelens.service.schema import operation, recipe_operation, refusals
+from linelens.service.status import status_router
+from linelens.tasks.catalogue import TASKS
+
+_CONSOLE = Path(__file__).with_name("console")
+_CONSOLE_POLICY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:"}
+_CANVAS_SIDE = 6000
+_POST_HERE = {"status": "ok", "detail": "POST a frame to this address."}
+
+
+def create_app(runtime: Runtime) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        runtime.start()
+        yield
+        await asyncio.to_thread(runtime.stop)
+
+    app = FastAPI(
+        title="LineLens",
+        version=__version__,
+        description="POST a frame; get boxes, centres, labels, masks and measurements.",
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses=refusals(),
+    )
+    app.add_middleware(Gate, runtime=runtime)
+    for kind in (LineLensError, HTTPException, RequestValidationError, Exception):
+        app.add_exception_handler(kind, as_problem)
+    _add_inspection(app, runtime)
+    app.include_router(records_router(runtime))
+    app.include_router(status_router(runtime))
+    _add_pages(app, runtime)
+    return app
+
+
+def _add_inspection(app: FastAPI, runtime: Runtime) -> None:
+    """Cameras test their upload address with GET or HEAD."""
+    recipes = RecipeEndpoint(runtime)
+
+    async def task_test() -> dict[str, str]:
+        return _POST_HERE
+
+    async def recipe_test(recipe: str) -> dict[str, str]:
+        await recipes.named(recipe)
+        return _POST_HERE
+
+    for task in TASKS.values():
+        app.add_api_route(task.path, task_endpoint(runtime, task), methods=["POST"], **operation(task))
+        app.add_api_route(task.path, task_test, methods=["GET", "HEAD"], include_in_schema=False)
+    app.add_api_route("/inspect/{recipe}", recipes.inspect, methods=["POST"], **recipe_operation())
+    app.add_api_route("/inspect/{recipe}", recipe_test, methods=["GET", "HEAD"], include_in_schema=False)
+
+
+def _add_pages(app: FastAPI, runtime: Runtime) -> None:
+    """Every file comes from the package, since factory networks are offline."""
+
+    @app.get("/", include_in_schema=False)
+    async def console() -> FileResponse:
+        return FileResponse(_CONSOLE / "index.html", headers=_CONSOLE_POLICY)
+
+    @app.post("/preview", include_in_schema=False)
+    async def console_preview(request: Request) -> Response:
+        with ExitStack() as holding:
+            return await preview(
+                runtime, await runtime.admission.read_body(request, holding), None, _CANVAS_SIDE, request
+            )
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> HTMLResponse:
+        return get_swagger_ui_html(
+            openapi_url="openapi.json",
+            title="LineLens API",
+            swagger_js_url="swagger/swagger-ui-bundle.js",
+            swagger_css_url="swagger/swagger-ui.css",
+            swagger_favicon_url="console/icon.svg",
+            swagger_ui_parameters={"validatorUrl": None},
+        )
+
+    app.mount("/console", StaticFiles(directory=_CONSOLE))
+    app.mount("/swagger", StaticFiles(directory=str(files("fastapi_swagger") / "resources")))

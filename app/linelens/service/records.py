@@ -1,0 +1,97 @@
+"""The endpoints that read the journal."""
+
+import asyncio
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Path, Query, Request, Response
+from pydantic import AfterValidator, Field
+
+from linelens.errors import UnknownResultError
+from linelens.line.journal import FILTERS, Journal, timestamp
+from linelens.results.reply import Verdict
+from linelens.service.inspection import preview
+from linelens.service.runtime import Runtime
+from linelens.tasks.task import Options
+
+_LARGEST_ID = 2**63 - 1
+_PREVIEW_SIDE = 1600
+
+_Id = Annotated[int, Path(ge=0, le=_LARGEST_ID)]
+
+
+def _in_range(moment: datetime) -> datetime:
+    if not 1970 <= moment.year < 9999:
+        raise ValueError("the year must be from 1970 to 9998")
+    return moment
+
+
+_Moment = Annotated[datetime, AfterValidator(_in_range)]
+
+
+class Filters(Options):
+    since: _Moment | None = None
+    """ISO 8601; UTC unless it says otherwise."""
+    until: _Moment | None = None
+    recipe: str | None = None
+    verdict: Verdict | None = None
+    source: str | None = None
+    part_id: str | None = None
+    frame_id: str | None = None
+    after: int | None = Field(None, ge=0, le=_LARGEST_ID)
+    """Only results with a greater id."""
+    before: int | None = Field(None, ge=0, le=_LARGEST_ID)
+    """Only results with a smaller id, for the next page."""
+    api_key: str | None = None
+
+    def conditions(self) -> dict[str, object]:
+        conditions = {f"{name} =": getattr(self, name) for name in FILTERS} | {
+            "id >": self.after,
+            "id <": self.before,
+        }
+        conditions |= {
+            "time >=": self.since and timestamp(self.since),
+            "time <": self.until and timestamp(self.until),
+        }
+        return {comparison: value for comparison, value in conditions.items() if value is not None}
+
+
+class Page(Filters):
+    limit: int = Field(100, ge=1, le=1000)
+
+
+class Periods(Filters):
+    seconds: int = Field(60, ge=1, le=31 * 86400)
+    """The length of a period."""
+
+
+def records_router(runtime: Runtime) -> APIRouter:
+    router = APIRouter(prefix="/results", tags=["Line"])
+
+    def journal() -> Journal:
+        if runtime.journal is None:
+            raise UnknownResultError("There is no journal, since the service runs without --recipes.")
+        return runtime.journal
+
+    @router.get("", summary="Recipe results, the latest first.")
+    def results(page: Annotated[Page, Query()]) -> dict[str, list[dict[str, Any]]]:
+        return {"results": journal().search(page.conditions(), page.limit) if runtime.journal else []}
+
+    @router.get("/yield", summary="Verdicts counted by period.")
+    def yields(periods: Annotated[Periods, Query()]) -> dict[str, list[dict[str, Any]]]:
+        return {"periods": journal().tally(periods.conditions(), periods.seconds) if runtime.journal else []}
+
+    @router.get("/{number}", summary="One whole reply, with its recipe's text.")
+    def result(number: _Id) -> dict[str, Any]:
+        return journal().reply(number)
+
+    @router.get("/{number}/frame", summary="The result's frame as it was sent, or as a JPEG to look at.")
+    async def frame(
+        request: Request, number: _Id, format: Literal["original", "preview"] = "original"
+    ) -> Response:
+        sent = await asyncio.to_thread(journal().frame, number)
+        if format == "original":
+            return Response(sent.data, media_type="application/octet-stream")
+        return await preview(runtime, sent.data, sent.raw, _PREVIEW_SIDE, request)
+
+    return router

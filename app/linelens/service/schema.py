@@ -1,0 +1,112 @@
+"""The OpenAPI description of a task's endpoint, from its declaration."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from linelens.line.recipe import PER_FRAME
+from linelens.results.reply import Judged, Reply
+from linelens.service.problems import MEDIA_TYPE, Problem
+from linelens.tasks.call import Common
+from linelens.tasks.task import Task
+
+_BINARY = {"schema": {"type": "string", "format": "binary"}}
+_OTHER_FORMATS = {"image/png": _BINARY, "text/csv": {"schema": {"type": "string"}}}
+_REFUSALS = {
+    400: "An empty or damaged frame, or a malformed body",
+    401: "No or a wrong key",
+    413: "Over a size limit",
+    404: "An unknown model, recipe or result",
+    415: "Not an image",
+    422: "A bad option",
+    503: "Full; try again after Retry-After seconds",
+}
+REQUEST_BODY = {
+    "required": True,
+    "description": "A JPEG, PNG, TIFF, BMP, WebP or PNM file. Options may also be form fields or JSON keys.",
+    "content": {
+        "application/octet-stream": _BINARY,
+        "multipart/form-data": {"schema": {"type": "object", "properties": {"image": _BINARY["schema"]}}},
+        "application/json": {
+            "schema": {
+                "type": "object",
+                "required": ["image"],
+                "properties": {"image": {"type": "string", "description": "Base64 or a data URL."}},
+            }
+        },
+    },
+}
+PART = {
+    "name": "part",
+    "in": "query",
+    "description": "With several images in a form: the field or file name of the one to read.",
+    "schema": {"type": "string"},
+}
+
+
+def refusals() -> dict[int | str, dict[str, Any]]:
+    schema = {"schema": {"type": "object", "required": list(Problem.__annotations__)}}
+    return {
+        status: {"description": text, "content": {MEDIA_TYPE: schema}} for status, text in _REFUSALS.items()
+    }
+
+
+def operation(task: Task) -> dict[str, Any]:
+    """Arguments for FastAPI's `add_api_route`."""
+    reply: Any = Reply
+    answer = {
+        "model": reply[task.measurements, task.summary],
+        "description": "The components",
+        "content": _OTHER_FORMATS,
+    }
+    return {
+        "operation_id": task.name,
+        "summary": task.description,
+        "tags": ["Inspection"],
+        "responses": {200: answer},
+        "openapi_extra": {"parameters": [*_task_parameters(task), PART], "requestBody": REQUEST_BODY},
+    }
+
+
+def recipe_operation() -> dict[str, Any]:
+    allowed = [parameter for name, parameter in parameters(Common).items() if name in PER_FRAME]
+    return {
+        "operation_id": "inspect",
+        "summary": "Run a recipe, and give and record its verdict.",
+        "tags": ["Line"],
+        "responses": {200: {"model": Judged, "description": "The verdict", "content": _OTHER_FORMATS}},
+        "openapi_extra": {"parameters": [*allowed, PART], "requestBody": REQUEST_BODY},
+    }
+
+
+def parameters(options: type[BaseModel]) -> dict[str, dict[str, Any]]:
+    described = {}
+    for name, schema in options.model_json_schema()["properties"].items():
+        # A query cannot say null, and gives several numbers as one text.
+        schema = schema | next(iter(schema.pop("anyOf", [{}])))
+        description, default = schema.pop("description", ""), schema.pop("default", None)
+        schema = {"type": "string"} if schema.get("type") == "array" else schema
+        described[name] = {"name": name, "in": "query", "description": description, "schema": schema}
+        if default is not None:
+            # As `default`, Swagger UI would send it, also to a method that does not take it.
+            described[name] |= {"x-default": default, "description": f"{description} Default: {default}."}
+    return described
+
+
+def _task_parameters(task: Task) -> list[dict[str, Any]]:
+    """`x-methods` lists the methods that take an option."""
+    described = parameters(Common)
+    described["method"]["schema"]["enum"] = list(task.methods)
+    described["model"]["x-methods"] = [name for name, method in task.methods.items() if method.kind]
+    for name, method in task.methods.items():
+        for option, parameter in parameters(method.options).items():
+            schema = described.setdefault(option, parameter)["schema"]
+            described[option].setdefault("x-methods", []).append(name)
+            if "const" in parameter["schema"]:
+                schema["enum"] = list(
+                    dict.fromkeys([*schema.get("enum", []), parameter["schema"].pop("const")])
+                )
+    for parameter in described.values():
+        if 0 < len(methods := parameter.get("x-methods", [])) < len(task.methods):
+            parameter["description"] += f" Methods: {', '.join(methods)}."
+    return list(described.values())

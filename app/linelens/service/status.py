@@ -1,0 +1,61 @@
+"""The endpoints that describe the service."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from linelens import __version__
+from linelens.errors import OptionError, UnavailableError
+from linelens.frames.encode import encode
+from linelens.scenes.samples import SAMPLES, sample
+from linelens.service.runtime import Runtime
+
+
+def status_router(runtime: Runtime) -> APIRouter:
+    router, models, metrics = APIRouter(tags=["Service"]), runtime.inspector.models, runtime.metrics
+
+    @router.head("/healthz", include_in_schema=False)
+    @router.get("/healthz", summary="Whether the process answers.")
+    async def healthz() -> dict[str, str]:
+        return {"status": "ok", "version": __version__}
+
+    @router.head("/readyz", include_in_schema=False)
+    @router.get("/readyz", summary="Whether it is warm and its device works.")
+    async def readyz() -> dict[str, str]:
+        if fault := runtime.not_ready:
+            raise UnavailableError(fault)
+        return {"status": "ready", "device": models.device.name}
+
+    @router.get("/models", summary="The models, with their cards.")
+    def list_models() -> dict[str, list[dict[str, Any]]]:
+        return {
+            "models": [
+                {**model.card.model_dump(exclude_none=True), **model.used} for model in models.load_all()
+            ]
+        }
+
+    @router.get("/recipes", summary="The recipes; `fault` tells of an edit that was refused.", tags=["Line"])
+    def list_recipes() -> dict[str, list[dict[str, Any]]]:
+        runtime.recipes.refresh()
+        return {"recipes": runtime.recipes.listing()}
+
+    @router.get("/metrics", summary="Prometheus metrics.")
+    def scrape() -> Response:
+        metrics.queue.set(runtime.admission.frames.used)
+        metrics.broken_recipes.set(len(runtime.recipes.faults))
+        metrics.device.labels(models.device.name).set(models.failure is None)
+        for target, count in (runtime.journal.backlog() if runtime.journal else {}).items():
+            metrics.undelivered.labels(target).set(count)
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @router.get("/samples/{name}", summary="A generated frame to try, as a PNG.")
+    async def generated(
+        request: Request, name: str, seed: Annotated[int, Query(ge=0, lt=1 << 32)] = 0
+    ) -> Response:
+        if name not in SAMPLES:
+            raise OptionError(f"There is no such sample. The samples are {', '.join(SAMPLES)}.")
+        picture = await runtime.admission.run(lambda _: encode(sample(name, seed).picture), request)
+        return Response(picture, media_type="image/png")
+
+    return router

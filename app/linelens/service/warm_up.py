@@ -1,0 +1,22 @@
+"""Run everything once, so that no real frame waits for a compiler."""
+
+from linelens.frames.frame import Frame
+from linelens.scenes.samples import sample
+from linelens.tasks.call import parse_call
+from linelens.tasks.catalogue import TASKS
+from linelens.tasks.inspector import Inspector
+
+
+def warm_up(inspector: Inspector) -> None:
+    for task in TASKS.values():
+        for name, method in task.methods.items():
+            if method.kind and method.needs_model and not method.model:
+                continue
+            frame = Frame(sample("el" if name == "grid" else task.name, shape=(256, 320)).picture)
+            inspector.answer(parse_call(task, {"method": name}), frame)
+        # Numba compiles again for each pixel type.
+        for pixels, options in (
+            (frame.grey, {"masks": "polygon"}),
+            (frame.grey.astype("uint16") << 4, {"format": "overlay"}),
+        ):
+            inspector.answer(parse_call(task, options), Frame(pixels)).encoded()

@@ -1,0 +1,1 @@
+"""What LineLens finds: one package a task, one file a method."""

@@ -1,0 +1,159 @@
+"""The options of one call: those that every task takes, and the method's own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
+
+from linelens.errors import OptionError, nearest
+from linelens.frames.frame import Frame
+from linelens.frames.raw import PIXEL_FORMATS, Raw
+from linelens.results.reply import Format, MaskKind
+from linelens.tasks.task import Method, Options, Task
+
+AnyOptions = TypeVar("AnyOptions", bound=Options)
+
+
+def _parts(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+def _pair(value: Any) -> Any:
+    parts = _parts(value)
+    parts = list(parts) if isinstance(parts, list | tuple) else [parts]
+    return parts * 2 if len(parts) == 1 else parts
+
+
+_Millimetres = Annotated[float, Field(ge=1e-9, le=1e9)]
+_Text = Annotated[str, Field(max_length=256, coerce_numbers_to_str=True)]
+
+
+class Common(Options):
+    method: str | None = None
+    """How to find the components."""
+    model: str | None = None
+    """A name from /models."""
+    masks: MaskKind = "rle"
+    """How masks are given."""
+    format: Format = "json"
+    """What the reply is."""
+    mm_per_px: Annotated[tuple[_Millimetres, _Millimetres], BeforeValidator(_pair)] | None = None
+    """One number or x,y, with a decimal point. Adds millimetre measurements; none is ever assumed."""
+    roi: (
+        Annotated[
+            tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt], BeforeValidator(_parts)
+        ]
+        | None
+    ) = None
+    """x0,y0,x1,y1: search only here. Results stay in the whole frame's coordinates."""
+    frame_id: _Text | None = None
+    """Echoed and logged; also the header X-Frame-Id. By default the file's name, or a generated one."""
+    source: _Text | None = None
+    """Echoed and logged; also the header X-Source."""
+    part_id: _Text | None = None
+    """Echoed and logged; also the header X-Part-Id."""
+    pixel_format: str | None = Field(None, json_schema_extra={"enum": list(PIXEL_FORMATS)})
+    """For a body of raw pixels: their GenICam name."""
+    width: PositiveInt | None = None
+    """Of raw pixels."""
+    height: PositiveInt | None = None
+    """Of raw pixels."""
+    stride: PositiveInt | None = None
+    """Of raw pixels: the bytes from one row to the next."""
+
+    @model_validator(mode="after")
+    def _describes_raw_pixels(self) -> Self:
+        layout = (self.pixel_format, self.width, self.height)
+        if any((*layout, self.stride)) and not all(layout):
+            raise ValueError(
+                "Raw pixels need all of pixel_format, width and height; an image file needs none."
+            )
+        if self.pixel_format and self.pixel_format not in PIXEL_FORMATS:
+            raise ValueError(
+                f"pixel_format: {self.pixel_format[:60]!r} is unknown; the nearest is {nearest(self.pixel_format, PIXEL_FORMATS)}."
+            )
+        return self
+
+    @property
+    def raw(self) -> Raw | None:
+        if self.pixel_format and self.width and self.height:
+            return Raw(self.pixel_format, self.width, self.height, self.stride)
+        return None
+
+    def window(self, frame: Frame) -> tuple[int, int, int, int]:
+        x0, y0, x1, y1 = window = self.roi or (0, 0, frame.width, frame.height)
+        if not (x0 < x1 <= frame.width and y0 < y1 <= frame.height):
+            raise OptionError(
+                f"roi: {x0},{y0},{x1},{y1} is no region of this {frame.width}×{frame.height} frame. "
+                "Give x0,y0,x1,y1 inside it, with x0 < x1 and y0 < y1."
+            )
+        return window
+
+
+@dataclass(frozen=True)
+class Call:
+    task: Task
+    method_name: str
+    common: Common
+    options: Options
+
+    @property
+    def method(self) -> Method:
+        return self.task.methods[self.method_name]
+
+
+def option_names(task: Task) -> list[str]:
+    """Every option of every method of the task."""
+    classes = [Common, *(method.options for method in task.methods.values())]
+    return list(dict.fromkeys(name for options in classes for name in options.model_fields))
+
+
+def parse_call(task: Task, given: Mapping[str, Any]) -> Call:
+    """Values may be text, as from a query string, or already typed."""
+    common = _validated(Common, {name: value for name, value in given.items() if name in Common.model_fields})
+    name = common.method or _default_method(task, given)
+    if name not in task.methods:
+        raise OptionError(
+            f"method: {task.name} has no {name[:60]!r}; the nearest is {nearest(name, task.methods)!r}. "
+            f"The methods are {', '.join(task.methods)}."
+        )
+    method = task.methods[name]
+    valid = [
+        *method.options.model_fields,
+        *(each for each in Common.model_fields if each != "model" or method.kind),
+    ]
+    for option in given:
+        if option not in valid:
+            users = [
+                other for other, each in task.methods.items()
+                if option in each.options.model_fields or (option == "model" and each.kind)
+            ]  # fmt: skip
+            fact = f"goes with method {' or '.join(users)}, not {name}" if users else "is unknown"
+            raise OptionError(
+                f"Option {option[:60]!r} {fact}. The nearest valid one is {nearest(option, valid)!r}."
+            )
+    own = {option: value for option, value in given.items() if option not in Common.model_fields}
+    return Call(task, name, common, _validated(method.options, own))
+
+
+def _default_method(task: Task, given: Mapping[str, Any]) -> str:
+    """The first method, or the first for the target that was asked for."""
+    for name, method in task.methods.items():
+        target = method.options.model_fields.get("target")
+        if target and target.default == given.get("target"):
+            return name
+    return next(iter(task.methods))
+
+
+def _validated(options: type[AnyOptions], given: dict[str, Any]) -> AnyOptions:
+    try:
+        return options.model_validate(given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        message = fault["msg"].removeprefix("Value error, ")
+        if fault["loc"]:
+            name = str(fault["loc"][0])
+            help_text = options.model_fields[name].description or ""
+            message = f"{name}: {str(given[name])[:60]!r} is not valid. {message}. {help_text}".strip()
+        raise OptionError(message) from error

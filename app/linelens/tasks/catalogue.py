@@ -1,0 +1,139 @@
+"""Every task and its methods. A new method is one file and one line here."""
+
+from linelens.tasks.cells import measure as cells
+from linelens.tasks.cells import watershed as cell_watershed
+from linelens.tasks.cracks import inception, ridge
+from linelens.tasks.cracks import measure as cracks
+from linelens.tasks.cracks import unet as crack_unet
+from linelens.tasks.defects import ers as defect_ers
+from linelens.tasks.defects import measure as defects
+from linelens.tasks.defects import unet as defect_unet
+from linelens.tasks.grains import concave, hybrid, watershed
+from linelens.tasks.grains import measure as grains
+from linelens.tasks.grains import options as grain_options
+from linelens.tasks.objects import maskrcnn, shapes, unet
+from linelens.tasks.pv import grid, threshold
+from linelens.tasks.pv import measure as pv
+from linelens.tasks.pv import unet as pv_unet
+from linelens.tasks.regions import cuts, edges, likeness
+from linelens.tasks.regions import measure as regions
+from linelens.tasks.regions import threshold as region_threshold
+from linelens.tasks.superpixels import ers, slic
+from linelens.tasks.superpixels import measure as superpixels
+from linelens.tasks.task import Method, Task
+
+_TASKS = (
+    Task(
+        name="pv",
+        path="/segment/pv",
+        description="Find the modules of a PV array, or the cells of an electroluminescence image.",
+        label="module",
+        judged_as="objects",
+        methods={
+            "unet": Method(pv_unet.find, pv_unet.UnetOptions, "segmenter", "pv"),
+            "threshold": Method(threshold.find, threshold.ThresholdOptions),
+            "grid": Method(grid.find, grid.GridOptions),
+        },
+        measure=pv.measure,
+        measurements=pv.PvMeasurements,
+        summary=pv.PvSummary,
+    ),
+    Task(
+        name="grains",
+        path="/segment/grains",
+        description="Split touching grains and seeds, then count, measure and grade them.",
+        label="grain",
+        judged_as="objects",
+        methods={
+            "unet": Method(unet.find, grain_options.UnetOptions, "segmenter", "grains"),
+            "watershed": Method(watershed.find, watershed.WatershedOptions),
+            "concave": Method(concave.find, concave.ConcaveOptions),
+            "hybrid": Method(hybrid.find, hybrid.HybridOptions),
+            "maskrcnn": Method(maskrcnn.find, grain_options.DetectorOptions, "maskrcnn"),
+        },
+        measure=grains.measure,
+        measurements=grains.GrainMeasurements,
+        summary=grains.GrainSummary,
+    ),
+    Task(
+        name="cells",
+        path="/segment/cells",
+        description="Find and measure biological cells and nuclei.",
+        label="cell",
+        judged_as="objects",
+        methods={
+            "unet": Method(unet.find, unet.NetworkOptions, "segmenter", "cells"),
+            "watershed": Method(cell_watershed.find, cell_watershed.WatershedOptions),
+        },
+        measure=cells.measure,
+        measurements=shapes.ShapeMeasurements,
+        summary=shapes.SizeSummary,
+    ),
+    Task(
+        name="cracks",
+        path="/detect/cracks",
+        description="Find and measure cracks in pavement and concrete.",
+        label="crack",
+        judged_as="pixels",
+        methods={
+            "unet": Method(crack_unet.find, crack_unet.UnetOptions, "segmenter", "cracks"),
+            "inception": Method(inception.find, inception.InceptionOptions, "patches", "cracks-inception"),
+            "ridge": Method(ridge.find, ridge.RidgeOptions),
+        },
+        measure=cracks.measure,
+        measurements=cracks.CrackMeasurements,
+        summary=cracks.CrackSummary,
+    ),
+    Task(
+        name="superpixels",
+        path="/superpixels",
+        description="Divide the frame into small regions that follow its edges.",
+        label="superpixel",
+        judged_as="partition",
+        methods={
+            "slic": Method(slic.find, slic.SlicOptions),
+            "ers": Method(ers.find, ers.ErsOptions),
+        },
+        measure=superpixels.measure,
+        measurements=superpixels.SuperpixelMeasurements,
+        summary=superpixels.NoSummary,
+    ),
+    Task(
+        name="defects",
+        path="/detect/defects",
+        description="Find surface defects on parts.",
+        label="defect",
+        judged_as="pixels",
+        methods={
+            "ers": Method(defect_ers.find, defect_ers.CompareOptions, "memory", needs_model=False),
+            "unet": Method(defect_unet.find, defect_unet.UnetOptions, "segmenter"),
+        },
+        measure=defects.measure,
+        measurements=shapes.ShapeMeasurements,
+        summary=defects.DefectSummary,
+    ),
+    Task(
+        name="regions",
+        path="/segment/regions",
+        description="Find regions by the general classical methods.",
+        label="region",
+        judged_as="objects",
+        methods={
+            "threshold": Method(region_threshold.find, region_threshold.ThresholdOptions),
+            "edges": Method(edges.enclosed, edges.EdgeOptions),
+            "grow": Method(likeness.grow, likeness.GrowOptions),
+            "splitmerge": Method(likeness.split_and_merge, likeness.ToleranceOptions),
+            "watershed": Method(edges.watershed, edges.WatershedOptions),
+            "kmeans": Method(likeness.kmeans, likeness.KmeansOptions),
+            "meanshift": Method(likeness.mean_shift, likeness.MeanShiftOptions),
+            "graphcut": Method(cuts.graph_cut, cuts.GraphCutOptions),
+            "grabcut": Method(cuts.grab_cut, cuts.GrabCutOptions),
+            "contour": Method(edges.contour, edges.ContourOptions),
+        },
+        measure=regions.measure,
+        measurements=shapes.ShapeMeasurements,
+        summary=regions.RegionSummary,
+    ),
+)
+
+TASKS = {task.name: task for task in _TASKS}

@@ -1,0 +1,10 @@
+"""Measure cells."""
+
+from linelens.tasks.measuring import Measured, Subject
+from linelens.tasks.objects.shapes import outlined, size_summary
+from linelens.tasks.task import Options
+
+
+def measure(subject: Subject, _: Options) -> Measured:
+    findings, columns = outlined(subject)
+    return Measured(findings, dict(columns), size_summary(columns, subject.truncated))

@@ -1,0 +1,1 @@
+"""Cracks in pavement and concrete."""

@@ -1,0 +1,1 @@
+"""Surface defects on parts."""

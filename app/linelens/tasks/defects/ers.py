@@ -1,0 +1,84 @@
+"""Defects as superpixels that differ from their surroundings or, with a taught model, from good parts."""
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from linelens.arrays import Array, Grey, LabelMap, Mask
+from linelens.frames.frame import Frame
+from linelens.frames.resize import resized_labels, scaled
+from linelens.inference.model import Model
+from linelens.results.findings import Findings
+from linelens.results.labels import only, pieces_of, relabelled, statistics
+from linelens.results.regions import Regions
+from linelens.tasks.defects.surroundings import oddness
+from linelens.tasks.superpixels.ers import ErsOptions, ers
+from linelens.tasks.task import Options
+
+_WORKING_PIXELS = 1.5e6
+_AROUND = np.ones((3, 3), np.uint8)
+
+
+class CompareOptions(Options):
+    superpixel_px: int = Field(60, ge=9, le=10_000)
+    """A superpixel's area at the working scale; about that of the smallest defect."""
+    threshold: float = Field(1, gt=0, le=100)
+    """The anomaly score from which a region is a defect. At 1, a taught model passes most good parts."""
+
+
+def find(frame: Frame, options: CompareOptions, model: Model | None) -> Findings:
+    scale = model.card.scale if model else min(1, (_WORKING_PIXELS / frame.grey.size) ** 0.5)
+    picture = scaled(frame.picture, scale)
+    grey, segments = scaled(frame.grey, scale), picture.shape[0] * picture.shape[1] // options.superpixel_px
+    superpixels = ers(picture, ErsOptions(segments=int(np.clip(segments, 1, 65_000)), connectivity=4))
+    unusual = model.maps(picture)[0] / np.float32(255 * model.card.threshold) if model else oddness(grey)
+    areas, means, _, _ = statistics(superpixels, unusual, int(superpixels.max()))
+    # A few pixels alone are noise, whatever their value.
+    scores = means * np.minimum(areas / 12, 1) ** 0.5
+    suspects, count = pieces_of(relabelled(superpixels, scores > 0.8 * options.threshold) > 0)
+    peaks = statistics(suspects, np.r_[0, scores].astype(np.float32)[superpixels], count)[3]
+    is_defect = peaks > options.threshold
+    labels = _by_pixel(resized_labels(only(suspects, is_defect), frame.grey.shape), frame.grey, scale)
+    sure = peaks[is_defect] / (peaks[is_defect] + options.threshold)
+    return Findings(
+        labels, sure, summary={"anomaly_score": round(float(scores.max()), 4)}, working_scale=scale
+    )
+
+
+def _by_pixel(labels: LabelMap, grey: Grey, scale: float) -> LabelMap:
+    """Keep the pixels that depart from the ring around a suspect, unless it differs in texture and not in level."""
+    reach, refined = round(3 / scale), np.zeros_like(labels)
+    smooth = cv2.GaussianBlur(grey, (0, 0), 0.8)
+    for label, (x0, y0, x1, y1) in enumerate(Regions.of(labels).boxes, 1):
+        window = (
+            slice(max(y0 - 3 * reach, 0), y1 + 3 * reach),
+            slice(max(x0 - 3 * reach, 0), x1 + 3 * reach),
+        )
+        own = labels[window] == label
+        if own.any():
+            refined[window][_departing(own, smooth[window], reach)] = label
+    return refined
+
+
+def _departing(own: Mask, levels: Array, reach: int) -> Mask:
+    near, around = (
+        cv2.dilate(own.view(np.uint8), _AROUND, iterations=steps) > 0 for steps in (reach, 3 * reach)
+    )
+    ring = levels[around & ~near]
+    if ring.size:
+        departure = np.abs(levels - np.median(ring))
+        strongest = np.percentile(departure[own], 98)
+        if strongest > 4 * np.median(departure[around & ~near]) + 3:
+            pieces, count = pieces_of(
+                cv2.morphologyEx(
+                    (near & (departure > strongest / 2)).view(np.uint8), cv2.MORPH_CLOSE, _AROUND
+                )
+                > 0
+            )
+            areas, shares, _, _ = statistics(pieces, own.view(np.uint8), count)
+            kept: Mask = (
+                relabelled(pieces, (shares > 0.2) & (areas > 0.2 * (areas * (shares > 0.2)).max(initial=0)))
+                > 0
+            )
+            return kept if kept.any() else own
+    return own

@@ -1,0 +1,1 @@
+"""Touching grains and seeds."""

@@ -1,0 +1,1 @@
+"""What the tasks that count separate objects share."""

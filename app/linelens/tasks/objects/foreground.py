@@ -1,0 +1,184 @@
+"""Tell objects from their ground without a model: the channel, polarity, lighting and size are all found here."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from linelens.arrays import Array, Grey, Mask, Rgb
+from linelens.frames.frame import Frame, as_grey
+from linelens.frames.resize import resized, scaled, within
+from linelens.results.labels import pieces_of, relabelled, statistics
+from linelens.tasks.task import Options
+
+_TRIAL_SIDE = 512
+_WORKING_RADIUS = 13
+_LEAST_CONTRAST = 10
+
+
+class ForegroundOptions(Options):
+    polarity: Literal["auto", "bright", "dark"] = "auto"
+    """Whether the objects are brighter or darker than their ground."""
+    size_px: float | None = Field(None, ge=2, le=10_000)
+    """The objects' usual width; by default it is found from the frame."""
+
+
+@dataclass(frozen=True)
+class Foreground:
+    """At the working scale."""
+
+    mask: Mask
+    contrast: Grey
+    """How far each pixel stands out from the ground."""
+    threshold: float
+    radius: float
+    """Half of the objects' usual width."""
+    scale: float
+
+
+@dataclass(frozen=True)
+class _Trial:
+    channel: int
+    is_dark: bool
+    ground: Grey
+    threshold: float
+    mask: Mask
+    merit: float
+
+
+def find_foreground(frame: Frame, options: ForegroundOptions) -> Foreground:
+    small = within(frame.picture, max(_TRIAL_SIDE, int(np.sqrt(frame.height * frame.width) / 4)))
+    channels = range(3 if small.ndim == 3 and options.polarity == "auto" else 1)
+    trials = [
+        _try(small, channel, is_dark)
+        for channel in channels
+        for is_dark in (False, True)
+        if options.polarity != ("bright" if is_dark else "dark")
+    ]
+    best = max(trials, key=lambda trial: trial.merit)
+    radius = (
+        options.size_px / 2 if options.size_px else usual_radius(best.mask) * frame.width / small.shape[1]
+    )
+    scale = min(1, _WORKING_RADIUS / radius)
+    plane = _plane(scaled(frame.picture, scale), best.channel, best.is_dark)
+    contrast = _above(cv2.GaussianBlur(plane, (0, 0), 0.7), resized(best.ground, plane.shape), best.is_dark)
+    mask = (contrast > best.threshold) & (best.merit > 0)
+    radius = radius * scale if options.size_px else usual_radius(mask)
+    return Foreground(
+        _cleaned(mask, contrast, best.threshold, radius), contrast, best.threshold, radius, scale
+    )
+
+
+def depth_of(mask: Mask) -> Array:
+    """Each pixel's distance from the background, as float32."""
+    depth: Array = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    finite: Array = np.minimum(depth, max(mask.shape))
+    return finite
+
+
+def usual_radius(mask: Mask) -> float:
+    """The median depth of the mask's summits, in which dust counts for little and one large thing not for all."""
+    depth = depth_of(np.pad(mask, 1))
+    labels, count = pieces_of((depth >= cv2.dilate(depth, np.ones((7, 7)))) & (depth > 1.5))
+    if not count:
+        return 2.0
+    radii = np.sort(statistics(labels, depth, count)[3])
+    weights = np.cumsum(np.minimum(radii, radii[max(0, count - 3)]) ** 2)
+    return float(radii[np.searchsorted(weights, weights[-1] / 2)])
+
+
+def _plane(picture: Grey | Rgb, channel: int, is_dark: bool) -> Grey:
+    """Lightness, red against green, or yellow against blue, with the objects on the high side."""
+    if channel:
+        weights = ((0.7, -0.7, 0, 128), (0.35, 0.35, -0.7, 128))[channel - 1]
+        plane: Grey = cv2.transform(picture, np.array([weights]))
+    else:
+        plane = as_grey(picture)
+    return 255 - plane if is_dark else plane
+
+
+def _above(plane: Grey, ground: Grey, is_dark: bool) -> Grey:
+    """Dark objects take away a share of the light, so their contrast is a ratio."""
+    rise: Grey = cv2.subtract(plane, ground)
+    return (
+        cv2.divide(rise, cv2.max(255 - ground, 40), scale=float(255 - cv2.mean(ground)[0]))
+        if is_dark
+        else rise
+    )
+
+
+def _try(picture: Grey | Rgb, channel: int, is_dark: bool) -> _Trial:
+    plane = cv2.GaussianBlur(_plane(picture, channel, is_dark), (0, 0), 0.8)
+    coarse = within(plane, 128)
+    reach = max(coarse.shape) // 3 | 1
+    floor = cv2.morphologyEx(coarse, cv2.MORPH_OPEN, np.ones((reach, reach), np.uint8))
+    ground = cv2.blur(floor, (reach // 2 | 1,) * 2)
+    for is_final in (False, True):
+        contrast = _above(plane, resized(ground, plane.shape), is_dark)
+        threshold, solid = cv2.threshold(contrast, 0, 255, cv2.THRESH_OTSU)
+        if not is_final:
+            ground = _lighting(coarse, resized(solid, coarse.shape) == 0, ground)
+    mask = solid > 0
+    (inside,), _ = cv2.meanStdDev(contrast, mask=solid)
+    (outside,), (unrest,) = cv2.meanStdDev(cv2.absdiff(plane, resized(ground, plane.shape)), mask=255 - solid)
+    rise = float(inside[0] - outside[0])
+    clarity = rise / (float(outside[0] + unrest[0]) + 2)
+    merit = _roundedness(solid) * min(clarity, 8) * (0.8 if channel else 1)
+    return _Trial(
+        channel, is_dark, ground, threshold, mask, merit if rise > _LEAST_CONTRAST and clarity > 2 else 0
+    )
+
+
+def _lighting(plane: Grey, is_ground: Mask, fallback: Grey) -> Grey:
+    """The ground's level under the objects too, as a smooth mean of the ground that shows."""
+    weight, total, weights = is_ground.astype(np.float32), fallback * np.float32(1e-5), np.float32(1e-5)
+    for share, trust in ((1 / 30, 1.0), (1 / 8, 0.05)):
+        window = (int(max(plane.shape) * share * 3) | 1,) * 2
+        total = total + trust * cv2.blur(cv2.blur(plane * weight, window), window)
+        weights = weights + trust * cv2.blur(cv2.blur(weight, window), window)
+    level: Grey = cv2.convertScaleAbs(total / weights)
+    return level
+
+
+def _roundedness(solid: Grey) -> float:
+    """Near 1 where outlines bulge outward, as grains' do; near 0 for the gaps between grains."""
+    bulging = total = 0.0
+    for outline in cv2.findContours(solid, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
+        if len(outline) >= 16:
+            points, step = outline[:, 0], min(6, len(outline) // 8)
+            before, after = points - np.roll(points, step, 0), np.roll(points, -step, 0) - points
+            turn = before[:, 1] * after[:, 0] - before[:, 0] * after[:, 1]
+            bulging, total = bulging + np.count_nonzero(turn > 0), total + np.count_nonzero(turn)
+    return max(bulging / (total + 5) - 0.45, 0)
+
+
+def _cleaned(mask: Mask, contrast: Grey, threshold: float, radius: float) -> Mask:
+    """Without dust, scratches and tray edges, and with mottles filled; the gaps between grains stay."""
+    gaps, count = pieces_of(~mask, 4)
+    areas, _, _, faintness = statistics(gaps, 255 - contrast, count)
+    is_mottle = (areas < 1.5 * radius**2) & (255 - faintness > 0.6 * threshold)
+    if is_mottle.any():
+        mask = mask | (relabelled(gaps, is_mottle) > 0)
+    side = 2 * int(0.2 * radius) + 1
+    mask = cv2.morphologyEx(
+        mask.view(np.uint8), cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    )
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats(mask)
+    areas, extents = boxes[1:, 4], boxes[1:, 2:4] / mask.shape[::-1]
+    depths = statistics(labels, depth_of(mask), count - 1)[3]
+    at_rim = (boxes[1:, :2] == 0).any(1) | (boxes[1:, :2] + boxes[1:, 2:4] == mask.shape[::-1]).any(1)
+    is_dust = (areas < 0.5 * radius**2) | ((depths < 0.35 * radius) & ~at_rim)
+    is_edge = at_rim & (extents.max(1, initial=0) > 0.9) & (areas > 12 * radius**2)
+    for index in np.flatnonzero(is_edge):
+        is_edge[index] = _is_smooth(labels == index + 1, radius)
+    kept: Mask = relabelled(labels, ~is_dust & ~is_edge) > 0
+    return kept
+
+
+def _is_smooth(piece: Mask, radius: float) -> bool:
+    """A tray's edge runs straight for many grains' lengths; a chain of grains does not."""
+    outlines = cv2.findContours(piece.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    corners = sum(len(cv2.approxPolyDP(outline, 0.3 * radius, True)) for outline in outlines)
+    return bool(sum(cv2.arcLength(outline, True) for outline in outlines) / corners > 6 * radius)

@@ -1,0 +1,121 @@
+"""The size, shape and colour of separate objects, from their sub-pixel outlines."""
+
+from dataclasses import replace
+from typing import NotRequired
+
+import cv2
+import numpy as np
+from typing_extensions import TypedDict
+
+from linelens.arrays import Array
+from linelens.results.components import rounded
+from linelens.results.findings import Findings
+from linelens.results.labels import statistics, touching_pairs
+from linelens.results.rectangles import Rectangles
+from linelens.results.subpixel import refined_outlines
+from linelens.tasks.measuring import Subject
+
+
+class ShapeMeasurements(TypedDict):
+    """Length and width are the outline's extents along its principal axes.
+
+    Colour is CIELAB, taking the frame as sRGB; `mean_level` is in the file's own values.
+    """
+
+    length_px: float
+    width_px: float
+    perimeter_px: float
+    area_px2: float
+    length_mm: NotRequired[float]
+    width_mm: NotRequired[float]
+    perimeter_mm: NotRequired[float]
+    area_mm2: NotRequired[float]
+    aspect: float
+    roundness: float
+    solidity: float
+    lab_l: float
+    lab_a: float
+    lab_b: float
+    mean_level: float
+    touching: bool
+
+
+class Spread(TypedDict):
+    mean: float
+    std: float
+    min: float
+    median: float
+    max: float
+
+
+class SizeSummary(TypedDict):
+    """Sizes are of the objects that are not truncated, and absent when there is none."""
+
+    count: int
+    truncated: int
+    touching: int
+    length_px: NotRequired[Spread]
+    width_px: NotRequired[Spread]
+    area_px2: NotRequired[Spread]
+    length_mm: NotRequired[Spread]
+    width_mm: NotRequired[Spread]
+    area_mm2: NotRequired[Spread]
+
+
+def outlined(subject: Subject) -> tuple[Findings, dict[str, Array]]:
+    """The findings with sub-pixel outlines, and the ShapeMeasurements."""
+    labels = subject.findings.labels
+    columns: dict[str, Array] = {}
+    outlines, is_simple = refined_outlines(subject.frame.picture, labels)
+    for unit, factors in (("px", (1, 1)), ("mm", subject.mm_per_px)):
+        if factors:
+            length, width, perimeter, area = _sizes(outlines * factors)
+            area = np.where(is_simple, area, subject.regions.areas * factors[0] * factors[1])
+            columns |= {f"length_{unit}": length, f"width_{unit}": width}
+            columns |= {f"perimeter_{unit}": perimeter, f"area_{unit}2": area}
+    count = len(outlines)
+    rgb = statistics(labels, subject.frame.rgb, count)[1].astype(np.float32) / 255
+    lab = cv2.cvtColor(rgb[None], cv2.COLOR_RGB2Lab)[0] if count else rgb
+    findings = replace(
+        subject.findings,
+        outlines=[each if flag else None for each, flag in zip(outlines, is_simple, strict=True)],
+    )
+    return findings, columns | {
+        "aspect": length / width,
+        "roundness": np.minimum(4 * np.pi * area / perimeter**2, 1),
+        "solidity": np.minimum(
+            columns["area_px2"] / np.maximum(Rectangles.around_each(outlines).hull_areas, 1e-9), 1
+        ),
+        **dict(zip(("lab_l", "lab_a", "lab_b"), lab.T.round(2), strict=True)),
+        "mean_level": statistics(labels, subject.frame.levels, count)[1],
+        "touching": np.isin(np.arange(1, count + 1), touching_pairs(labels)),
+    }
+
+
+def size_summary(columns: dict[str, Array], truncated: Array) -> dict[str, object]:
+    summary: dict[str, object] = {
+        "count": len(truncated),
+        "truncated": int(truncated.sum()),
+        "touching": int(columns["touching"].sum()),
+    }
+    for name, column in columns.items():
+        if name.startswith(("length", "width", "area")) and len(values := column[~truncated]):
+            figures = rounded(np.array([values.mean(), values.std(), *np.percentile(values, (0, 50, 100))]))
+            summary[name] = dict(zip(Spread.__annotations__, figures, strict=True))
+    return summary
+
+
+def principal_axes(outlines: Array) -> Array:
+    """N×2×2: for each outline, the unit vectors along and across it, as columns."""
+    centred = outlines - outlines.mean(1, keepdims=True)
+    x, y = centred[..., 0], centred[..., 1]
+    angle = np.arctan2(2 * (x * y).sum(1), (x * x - y * y).sum(1)) / 2
+    return np.moveaxis(np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]), 2, 0)
+
+
+def _sizes(outlines: Array) -> tuple[Array, Array, Array, Array]:
+    following = np.roll(outlines, -1, 1)
+    perimeter = np.maximum(np.linalg.norm(following - outlines, axis=2).sum(1), 1e-12)
+    area = np.abs((outlines[..., 0] * following[..., 1] - outlines[..., 1] * following[..., 0]).sum(1)) / 2
+    extents = np.maximum(np.ptp(outlines @ principal_axes(outlines), axis=1), 1e-12)
+    return extents.max(1), extents.min(1), perimeter, area

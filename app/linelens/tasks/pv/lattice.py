@@ -1,0 +1,118 @@
+"""Fit the lattice: from rough candidates to numbered modules with four corners, without strays."""
+
+import numpy as np
+
+from linelens.arrays import Array
+from linelens.results.findings import Findings
+from linelens.results.labels import relabelled
+from linelens.results.regions import Regions
+from linelens.tasks.pv.quads import areas_of, axes_of, paint
+from linelens.tasks.pv.recovery import Module, Modules, recover
+from linelens.tasks.pv.tables import Candidates, Table, group
+
+_RECOVERED_SCORE = 0.5
+_LEAST_SCORE = 0.8
+_SURE_SCORE = 0.965
+
+
+def fit_lattice(found: Findings, picture: Array) -> Findings:
+    """Candidates without scores come from a threshold, which misses more, so recovery reaches further for them."""
+    regions = Regions.of(found.labels)
+    found = found.only(regions.areas > 0)
+    if not regions.areas.any():
+        return Findings(found.labels, found.scores, summary={"gaps": []}, working_scale=found.working_scale)
+    candidates = Candidates.of(found.labels, regions if regions.areas.all() else Regions.of(found.labels))
+    kept = _without_strays(group(candidates), candidates, found.scores)
+    tables = [
+        {
+            cell: Module(candidates.quads[index], index + 1, candidates.is_whole[index])
+            for cell, index in table.items()
+        }
+        for table in kept
+    ]
+    modules = [module for table in tables for module in table.values()]
+    own = np.zeros(len(candidates.quads), np.int32)
+    cut = np.array([module.label for module in modules if not module.is_whole], int)
+    own[cut - 1] = cut
+    labels = relabelled(found.labels, own)
+    whole = [module for module in modules if module.is_whole]
+    paint(
+        labels,
+        np.reshape([module.quad for module in whole], (-1, 4, 2)),
+        np.array([module.label for module in whole], int),
+    )
+    gaps = recover(tables, picture, labels, least_neighbours=1 if found.scores is None else 2)
+    return _numbered(found, labels, tables, gaps, candidates.row_direction())
+
+
+def _without_strays(tables: list[Table], candidates: Candidates, scores: Array | None) -> list[Table]:
+    """A small group stays if its modules match those of a large table, or if the network is sure of it."""
+    areas, members = areas_of(candidates.quads), [np.array(list(table.values())) for table in tables]
+    wholes = [indices[candidates.is_whole[indices]] for indices in members]
+    sides = np.sort(np.linalg.norm(axes_of(candidates.quads), axis=2), 1)
+    trusted = np.concatenate([np.empty(0, int), *(whole for whole in wholes if len(whole) >= 4)])
+    kept = []
+    for table, indices, whole in zip(tables, members, wholes, strict=True):
+        score = None if scores is None else np.average(scores[indices], weights=np.maximum(areas[indices], 1))
+        if score is None:
+            is_real = len(whole) >= 3
+        elif len(whole) >= 4:
+            is_real = score > _LEAST_SCORE
+        elif len(trusted) and len(whole):
+            unlike = np.abs(np.log(sides[trusted] / np.median(sides[whole], 0))).max(1).min()
+            is_real = unlike < 0.15 and score > (_LEAST_SCORE + _SURE_SCORE) / 2
+        elif len(trusted):
+            is_real = (
+                len(indices) >= 2
+                and score > _LEAST_SCORE
+                and np.median(areas[indices]) < 1.3 * areas[trusted].max()
+            )
+        else:
+            is_real = len(whole) > 0 and score > _SURE_SCORE
+        if is_real:
+            kept.append(table)
+    return kept
+
+
+def _reading_order(tables: list[Modules], direction: Array) -> list[int]:
+    """Tables side by side go from left to right, and such bands from top to bottom, along the array's own axes."""
+    turn = np.array([direction, direction[::-1] * (-1, 1)]).T
+    points = [np.concatenate([module.quad for module in table.values()]) @ turn for table in tables]
+    keys, band_end, band = {}, -np.inf, 0
+    for index in sorted(range(len(tables)), key=lambda index: points[index][:, 1].mean()):
+        across, down = points[index].mean(0)
+        if down > band_end:
+            band, band_end = band + 1, points[index][:, 1].max()
+        keys[index] = (band, across)
+    return sorted(keys, key=keys.__getitem__)
+
+
+def _numbered(
+    found: Findings, labels: Array, tables: list[Modules], gaps: list[list[tuple[int, int]]], direction: Array
+) -> Findings:
+    modules, places, missing = [], [], []
+    for number, index in enumerate(_reading_order(tables, direction), 1):
+        top, left = (min(part) - 1 for part in zip(*tables[index], strict=True))
+        for (row, column), module in sorted(tables[index].items()):
+            modules.append(module)
+            places.append((number, row - top, column - left))
+        missing += [
+            {"table": number, "row": row - top, "column": column - left}
+            for row, column in sorted(gaps[index])
+        ]
+    new_labels = np.zeros(max([0, *(module.label for module in modules)]), int)
+    new_labels[[module.label - 1 for module in modules]] = np.arange(1, len(modules) + 1)
+    scores = found.scores
+    if scores is not None:
+        scores = np.array(
+            [_RECOVERED_SCORE if module.is_recovered else scores[module.label - 1] for module in modules]
+        )
+    facts = dict(zip(("table", "row", "column"), np.reshape(places, (-1, 3)).T.tolist(), strict=True))
+    return Findings(
+        relabelled(labels, new_labels),
+        scores,
+        outlines=[module.quad for module in modules],
+        facts=facts | {"recovered": [module.is_recovered for module in modules]},
+        summary={"gaps": missing},
+        working_scale=found.working_scale,
+    )

@@ -1,0 +1,120 @@
+"""Measure PV modules, or the cells of one."""
+
+from dataclasses import replace
+from typing import Any, NotRequired
+
+import cv2
+import numpy as np
+from typing_extensions import TypedDict
+
+from linelens.arrays import Array
+from linelens.frames.encode import png_base64
+from linelens.results.components import Column
+from linelens.results.labels import statistics
+from linelens.tasks.measuring import Measured, Subject
+from linelens.tasks.pv.options import PvOptions
+from linelens.tasks.pv.palette import Palette, ordered_levels
+from linelens.tasks.pv.quads import axes_of, sampled
+from linelens.tasks.pv.standouts import PATCH_GRID, module_flags, table_flags
+
+_INSET = 0.12
+
+
+class PvMeasurements(TypedDict):
+    """Levels are the picture's own values, never temperatures. A null flag means not assessed.
+
+    Corners run clockwise from the top left, as the table is read. `recovered` means placed by the lattice.
+    """
+
+    table: int
+    row: int
+    column: int
+    corners: list[list[float]]
+    recovered: bool
+    mean_level: float
+    peak_level: float
+    stands_out: bool | None
+    patch_stands_out: bool | None
+    table_stands_out: bool | None
+    length_mm: NotRequired[float]
+    width_mm: NotRequired[float]
+    area_mm2: NotRequired[float]
+    crop_png: NotRequired[str | None]
+
+
+class Gap(TypedDict):
+    table: int
+    row: int
+    column: int
+
+
+class PvSummary(TypedDict):
+    """`flagged` counts components with any flag raised, and is null where none was assessed."""
+
+    whole: int
+    truncated: int
+    tables: int
+    truncated_tables: int
+    gaps: list[Gap]
+    palette: Palette
+    flagged: int | None
+
+
+def measure(subject: Subject, options: PvOptions) -> Measured:
+    findings, truncated, count = subject.findings, subject.truncated, len(subject.regions)
+    quads, tables = (
+        np.array(findings.outlines or [], float).reshape(-1, 4, 2),
+        np.array(findings.facts.get("table", []), int),
+    )
+    levels, palette = ordered_levels(subject.frame)
+    _, means, _, peaks = statistics(findings.labels, levels, count)
+    flags: dict[str, list[Any]] = {
+        name: [None] * count for name in ("stands_out", "patch_stands_out", "table_stands_out")
+    }
+    whole = np.flatnonzero(~truncated)
+    if palette != "unknown" and len(whole):
+        span = float(np.ptp(np.percentile(levels[::8, ::8], (1, 99)))) / options.sensitivity
+        patches = sampled(levels, quads[whole], PATCH_GRID, _INSET)[..., 0]
+        for index, own, patch in zip(
+            whole, *module_flags(patches, quads[whole].mean(1), tables[whole], span), strict=True
+        ):
+            flags["stands_out"][index], flags["patch_stands_out"][index] = own, patch
+        flags["table_stands_out"] = list(
+            map(table_flags(means[whole], tables[whole], span).get, tables.tolist())
+        )
+    columns: dict[str, Column] = {
+        "corners": quads.round(2).tolist(),
+        "mean_level": means,
+        "peak_level": peaks,
+        **flags,
+    }
+    if subject.mm_per_px:
+        sides = np.linalg.norm(axes_of(quads) * subject.mm_per_px, axis=2)
+        columns |= {"length_mm": sides.max(1), "width_mm": sides.min(1), **subject.areas_mm2()}
+    if options.crops:
+        columns["crop_png"] = [
+            None if is_cut else _crop(subject, quad) for quad, is_cut in zip(quads, truncated, strict=True)
+        ]
+    is_assessed = any(flag is not None for column in flags.values() for flag in column)
+    summary = {
+        "whole": len(whole),
+        "truncated": count - len(whole),
+        "tables": len(set(tables.tolist())),
+        "truncated_tables": len(set(tables[truncated].tolist())),
+        "palette": palette,
+        "flagged": sum(map(any, zip(*flags.values(), strict=True))) if is_assessed else None,
+    }
+    classes = ["cell"] * count if getattr(options, "target", None) == "cells" else None
+    return Measured(replace(findings, classes=classes), columns, summary, np.arange(count))
+
+
+def _crop(subject: Subject, quad: Array) -> str:
+    """As a PNG in base64, of 16 bits if the frame is."""
+    frame = subject.frame
+    width, height = np.maximum(np.linalg.norm(axes_of(quad[None])[0], axis=1).round(), 1).astype(int)
+    upright = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
+    transform = cv2.getPerspectiveTransform((quad - 0.5).astype(np.float32), upright - 0.5)
+    pixels = frame.picture if frame.pixels.dtype == np.float32 else frame.pixels
+    return png_base64(
+        cv2.warpPerspective(pixels, transform, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    )

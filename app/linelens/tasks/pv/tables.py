@@ -1,0 +1,162 @@
+"""Group module candidates into tables, and give each its row and column."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from linelens.arrays import Array, LabelMap
+from linelens.results.labels import touching_pairs
+from linelens.results.regions import Regions
+from linelens.tasks.pv.quads import areas_of, axes_of, fit_quads
+
+Cell = tuple[int, int]
+"""Row, column."""
+Table = dict[Cell, int]
+"""The candidate in each cell."""
+
+_WIDEST_GAP = 0.3
+"""Between the modules of one table, as a share of their short side."""
+
+
+@dataclass
+class Candidates:
+    labels: LabelMap
+    quads: Array
+    centres: Array
+    is_cut: Array
+    is_whole: Array
+    """Neither cut by the frame nor misshapen."""
+    short_side: float
+
+    @classmethod
+    def of(cls, labels: LabelMap, regions: Regions) -> Self:
+        """Every label must own pixels."""
+        quads, errors = fit_quads(labels)
+        is_cut = regions.cut_by((1, 1, labels.shape[1] - 1, labels.shape[0] - 1))
+        sides = np.linalg.norm(axes_of(quads), axis=2)
+        fill = regions.areas / np.maximum(areas_of(quads), 1e-6)
+        is_whole = ~is_cut & (np.abs(fill - 1) < 0.15) & (errors < 0.3 + 0.045 * sides.min(1))
+        is_whole &= (sides.min(1) > 2.5) & (sides.max(1) < 6 * sides.min(1))
+        short_side = float(np.median(sides[is_whole].min(1) if is_whole.any() else sides.min(1)))
+        return cls(
+            labels,
+            quads,
+            np.where(is_whole[:, None], quads.mean(1), regions.centres),
+            is_cut,
+            is_whole,
+            short_side,
+        )
+
+    def row_direction(self) -> Array:
+        """Of the array's two directions, the one nearer to +x."""
+        axes = axes_of(self.quads[self.is_whole] if self.is_whole.any() else self.quads).reshape(-1, 2) @ (
+            1,
+            1j,
+        )
+        angle = np.angle((axes**4 / np.maximum(np.abs(axes), 1e-9) ** 3).sum()) / 4
+        return np.array([np.cos(angle), np.sin(angle)])
+
+
+def group(candidates: Candidates) -> list[Table]:
+    """Turns each quadrilateral to start at its top left, as its table is read."""
+    quads, direction = candidates.quads, candidates.row_direction()
+    sides = np.roll(quads, -1, 1) - quads
+    sides = (sides - np.roll(sides, 2, 1)) @ (1, 1j)
+    turns = (sides.conj() * complex(*direction) / np.maximum(np.abs(sides), 1e-9)).real.argmax(1)
+    quads[:] = np.take_along_axis(quads, ((turns[:, None] + np.arange(4)) % 4)[..., None], 1)
+    pairs = _adjacent(candidates)
+    links = _links(candidates, pairs)
+    tables = []
+    placed: set[int] = set()
+    for seed in np.flatnonzero(candidates.is_whole).tolist():
+        if seed not in placed:
+            tables.append(_spread(seed, links, placed))
+    tables.sort(key=len, reverse=True)
+    _attach_cut(candidates, pairs, tables, placed)
+    return tables
+
+
+def _adjacent(candidates: Candidates) -> Array:
+    labels, reach = candidates.labels, max(1, round(_WIDEST_GAP / 2 * candidates.short_side))
+    grown = cv2.dilate(labels.astype(np.float32), np.ones((2 * reach + 1,) * 2, np.uint8)).astype(np.int32)
+    return touching_pairs(np.where(labels, labels, grown)) - 1
+
+
+def _links(candidates: Candidates, pairs: Array) -> dict[int, list[tuple[int, Cell]]]:
+    """Whole neighbours of one size that lie squarely side by side."""
+    axes, centres = axes_of(candidates.quads), candidates.centres
+    first, second = pairs[candidates.is_whole[pairs].all(1)].T
+    shared = (axes[first] + axes[second]) / 2
+    lengths = np.linalg.norm(shared, axis=2)
+    is_alike = (np.linalg.norm(axes[first] - axes[second], axis=2) < 0.3 * lengths).all(1)
+    first, second, shared, lengths = first[is_alike], second[is_alike], shared[is_alike], lengths[is_alike]
+    offsets = ((centres[second] - centres[first])[:, None] @ np.linalg.pinv(shared))[:, 0]
+    steps = np.round(offsets).astype(int)
+    slack = np.where(steps, (_WIDEST_GAP * lengths.min(1, keepdims=True) + 0.5) / lengths, 0.3)
+    is_square = (np.abs(steps).sum(1) == 1) & (np.abs(offsets - steps) < slack).all(1)
+    links = defaultdict(list)
+    for one, other, (across, down) in zip(
+        *(part[is_square].tolist() for part in (first, second, steps)), strict=True
+    ):
+        links[one].append((other, (down, across)))
+        links[other].append((one, (-down, -across)))
+    return links
+
+
+def _spread(seed: int, links: dict[int, list[tuple[int, Cell]]], placed: set[int]) -> Table:
+    table, waiting = {(0, 0): seed}, deque([(0, 0)])
+    placed.add(seed)
+    while waiting:
+        row, column = waiting.popleft()
+        for other, (down, across) in links[table[row, column]]:
+            cell = (row + down, column + across)
+            if other not in placed and cell not in table:
+                table[cell] = other
+                placed.add(other)
+                waiting.append(cell)
+    return table
+
+
+def _attach_cut(candidates: Candidates, pairs: Array, tables: list[Table], placed: set[int]) -> None:
+    """A cut module's centroid still lies in its own cell, which a neighbour's axes can name."""
+    axes, centres = axes_of(candidates.quads), candidates.centres.copy()
+    neighbours = defaultdict(list)
+    for one, other in np.r_[pairs, pairs[:, ::-1]].tolist():
+        if candidates.is_cut[other]:
+            neighbours[one].append(other)
+
+    def extend(table: Table) -> None:
+        waiting = deque(cell for cell, index in table.items() if index in neighbours)
+        while waiting:
+            row, column = waiting.popleft()
+            index = table[row, column]
+            for other in neighbours[index]:
+                if other in placed or abs(np.linalg.det(axes[index])) < 1:
+                    continue
+                step = np.clip(
+                    np.round(np.linalg.solve(axes[index].T, centres[other] - centres[index])), -1, 1
+                )
+                cell = (row + int(step[1]), column + int(step[0]))
+                if cell not in table:
+                    table[cell] = other
+                    placed.add(other)
+                    waiting.append(cell)
+                    axes[other] = axes[index]
+                    # Along the step the centroid is trusted only where the module is not cut short.
+                    ideal = centres[index] + step @ axes[index]
+                    centres[other] = (
+                        centres[other]
+                        if np.hypot(*(centres[other] - ideal)) < 0.25 * candidates.short_side
+                        else ideal
+                    )
+
+    for table in tables:
+        extend(table)
+    for seed in np.argsort(-areas_of(candidates.quads)).tolist():
+        if candidates.is_cut[seed] and seed not in placed:
+            placed.add(seed)
+            tables.append({(0, 0): seed})
+            extend(tables[-1])

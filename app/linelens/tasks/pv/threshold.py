@@ -1,0 +1,130 @@
+"""PV modules by thresholding: contours, an area range, rectangles, and filters on their statistics.
+
+The published numbers fit one site. By default many thresholds are tried, and the one wins whose
+rectangles agree best with each other.
+"""
+
+from collections.abc import Iterator
+from typing import Literal, Self
+
+import cv2
+import numpy as np
+from pydantic import Field, model_validator
+
+from linelens.arrays import Array, LabelMap, Mask
+from linelens.frames.frame import Frame
+from linelens.frames.resize import resized_labels, scaled
+from linelens.results.findings import Findings
+from linelens.results.labels import only, pieces_of
+from linelens.results.regions import Regions
+from linelens.tasks.pv.frame_lines import interiors
+from linelens.tasks.pv.lattice import fit_lattice
+from linelens.tasks.pv.options import ModuleOptions
+
+_LONGEST_SIDES = (1400, 700, 400, 240)
+_LEAST_AREA = 50
+
+
+class ThresholdOptions(ModuleOptions):
+    low: int | None = Field(None, ge=0, le=255)
+    """With `high`, a fixed band of grey levels (published: 140 to 255); by default thresholds are local."""
+    high: int | None = Field(None, ge=0, le=255)
+    """The top of that band."""
+    min_area: float | None = Field(None, ge=0)
+    """In pixels (published: 1,200); by default from the commonest rectangle."""
+    max_area: float | None = Field(None, gt=0)
+    """In pixels (published: 2,500); likewise."""
+    deviations: float = Field(3, gt=0)
+    """Rectangles whose width or height lies further from the mean are dropped, repeatedly."""
+    angle_tolerance: float | None = Field(None, ge=0, le=90)
+    """Keep only rectangles within so many degrees of the commonest angle (published: 13)."""
+    orientation: Literal["any", "majority"] = "any"
+    """Keep only the majority of landscape and portrait."""
+
+    @model_validator(mode="after")
+    def _rise(self) -> Self:
+        if (self.high is not None and (self.low or 0) > self.high) or (self.min_area or 0) > (
+            self.max_area or np.inf
+        ):
+            raise ValueError("low must not exceed high, nor min_area max_area.")
+        return self
+
+
+def find(frame: Frame, options: ThresholdOptions) -> Findings:
+    trials = ((scale, *_rectangles(mask, scale, options)) for scale, mask in _masks(frame, options))
+    scale, labels, keep, _ = max(trials, key=lambda trial: trial[3])
+    labels = only(labels, keep)
+    if options.low is None and options.high is None:
+        # The line filter takes a pixel of the module with each frame.
+        grown = cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8))
+        labels = np.where(labels, labels, grown.astype(np.int32))
+    return fit_lattice(Findings(resized_labels(labels, frame.grey.shape), working_scale=scale), frame.picture)
+
+
+def _masks(frame: Frame, options: ThresholdOptions) -> Iterator[tuple[float, Mask]]:
+    if options.low is not None or options.high is not None:
+        band = cv2.inRange(frame.grey, options.low or 0, 255 if options.high is None else options.high) > 0
+        # Contours with their holes: a module is either a piece of the band or a hole in it.
+        yield from ((1, band), (1, ~band))
+        return
+    for scale in dict.fromkeys(min(1, side / max(frame.grey.shape)) for side in _LONGEST_SIDES):
+        for mask in interiors(scaled(frame.grey, scale)):
+            yield scale, cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
+
+
+def _rectangles(mask: Mask, scale: float, options: ThresholdOptions) -> tuple[LabelMap, Array, float]:
+    """The mask's pieces, which of them pass the filters, and how much of the frame those cover."""
+    labels = pieces_of(mask, 4)[0]
+    regions = Regions.of(labels)
+    rectangles = regions.rectangles()
+    lengths, widths, angles = rectangles.dimensions()
+    areas, is_cut = rectangles.hull_areas, regions.cut_by((0, 0, mask.shape[1], mask.shape[0]))
+    is_solid = regions.areas > 0.7 * areas
+    keep = (
+        is_solid
+        & ~is_cut
+        & (areas > 0.8 * lengths * widths)
+        & (lengths < 4 * widths)
+        & (areas >= _LEAST_AREA)
+    )
+    least, most = (
+        None if limit is None else limit * scale**2 for limit in (options.min_area, options.max_area)
+    )
+    keep &= (regions.areas >= (least or 0)) & (regions.areas <= (most or np.inf))
+    if not keep.any():
+        return labels, keep, 0
+    usual = _commonest(np.log(areas[keep]), areas[keep] ** 0.5, 0.2)
+    keep &= (least is not None or np.log(areas) > usual - 0.9) & (
+        most is not None or np.log(areas) < usual + 0.9
+    )
+    for sides in (widths, lengths):
+        # Equal rectangles have no deviation, and none of them is an outlier.
+        while (
+            outliers := keep
+            & (np.abs(sides - sides[keep].mean()) > options.deviations * sides[keep].std() + 1)
+        ).any():
+            keep &= ~outliers
+            if not keep.any():
+                return labels, keep, 0
+    if options.angle_tolerance is not None:
+        turned = np.abs((angles - _commonest(angles[keep] % 90, 1, 3) + 45) % 90 - 45)
+        keep &= turned <= options.angle_tolerance
+    if options.orientation == "majority" and keep.any():
+        is_landscape = np.abs(angles - 90) > 45
+        keep &= is_landscape == (is_landscape[keep].mean() >= 0.5)
+    cover = regions.areas[keep].sum() / mask.size * min(keep.sum() / 6, 1)
+    return (
+        labels,
+        keep | (is_cut & is_solid & (np.log(areas) < usual + 0.4) & (areas >= _LEAST_AREA)),
+        float(cover),
+    )
+
+
+def _commonest(values: Array, weights: Array | float, reach: float) -> float:
+    order = np.argsort(values)
+    ranked, totals = values[order], np.r_[0, np.cumsum(np.broadcast_to(weights, values.shape)[order])]
+    support = (
+        totals[np.searchsorted(ranked, ranked + reach, "right")]
+        - totals[np.searchsorted(ranked, ranked - reach)]
+    )
+    return float(ranked[support.argmax()])

@@ -1,0 +1,1 @@
+"""Regions, by the general classical methods."""

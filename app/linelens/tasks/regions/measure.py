@@ -1,0 +1,21 @@
+"""Measure regions."""
+
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from linelens.tasks.measuring import Measured, Subject
+from linelens.tasks.objects.shapes import outlined
+from linelens.tasks.task import Options
+
+
+class RegionSummary(TypedDict):
+    """`level` is the threshold that was used, where there is one."""
+
+    covered_share: float
+    level: NotRequired[int]
+
+
+def measure(subject: Subject, _: Options) -> Measured:
+    findings, columns = outlined(subject)
+    return Measured(findings, dict(columns), {"covered_share": subject.covered_share()})

@@ -1,0 +1,66 @@
+"""Random views of a sample."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from linelens.arrays import Array, Grey, LabelMap, Rgb
+from linelens.frames.frame import as_grey, as_rgb
+from linelens.frames.resize import resized, resized_labels, scaled_shape
+from linelens.scenes.scene import Rng, chance, heading, log_uniform
+from linelens.scenes.textures import blurred
+from linelens.training.samples import Sample
+
+
+@dataclass
+class View:
+    picture: Rgb
+    labels: LabelMap
+    cover: Grey
+    """How much of each pixel lies on an object: finer than the labels once they are resized."""
+
+
+def random_view(rng: Rng, sample: Sample, scale: float, side: int, mirror_edges: bool = True) -> View:
+    """A square of the scaled sample, turned and mirrored, and more often than not with an object in it."""
+    size, reach = np.array(sample.labels.shape), side / scale / 2
+    centre = rng.random(2) * size
+    if len(sample.spots) and chance(rng, 0.65):
+        centre = sample.spots[rng.integers(len(sample.spots))] + rng.uniform(-0.8, 0.8, 2) * reach
+    margin = np.minimum(0.85 * reach, size / 2)
+    centre = np.clip(centre, margin, size - margin)
+    first, last = np.maximum(centre - 1.5 * reach, 0).astype(int), np.ceil(centre + 1.5 * reach).astype(int)
+    window = (slice(first[0], last[0]), slice(first[1], last[1]))
+    labels = sample.labels[window]
+    shape = scaled_shape(labels.shape, scale)
+    cos, sin = heading(rng.uniform(0, 2 * np.pi) if chance(rng, 0.5) else rng.integers(4) * np.pi / 2)
+    turn = np.array([[cos, -sin], [sin, cos]]) * (rng.choice((-1, 1)), 1)
+    # A whole-pixel shift leaves the right-angled views as sharp as real frames.
+    transform = np.c_[turn, np.round(side / 2 - turn @ ((centre - first) * scale)[::-1])]
+    border = cv2.BORDER_REFLECT if mirror_edges else cv2.BORDER_CONSTANT
+
+    def warped(plane: Array, flags: int = cv2.INTER_LINEAR) -> Array:
+        view: Array = cv2.warpAffine(plane, transform, (side, side), flags=flags, borderMode=border)
+        return view
+
+    return View(
+        relit(rng, warped(resized(sample.picture[window], shape))),
+        warped(resized_labels(labels, shape).astype(np.float32), cv2.INTER_NEAREST).astype(np.int32),
+        warped(resized((labels > 0) * np.uint8(255), shape)),
+    )
+
+
+def relit(rng: Rng, picture: Rgb, strength: float = 1.0) -> Rgb:
+    """Another exposure, white balance, focus and noise."""
+    levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.22 * strength))
+    contrast, mean = np.exp(rng.normal(0, 0.22 * strength)), picture[::8, ::8].mean() / 255
+    levels = ((levels - mean) * contrast + mean) * np.exp(
+        strength * rng.normal(rng.normal(0, 0.13), 0.035, 3)
+    )
+    picture = cv2.LUT(picture, np.clip(levels * 255 + 0.5, 0, 255).astype(np.uint8)[None])
+    if chance(rng, 0.15 * strength):
+        picture = blurred(picture, rng.uniform(0.4, 1.1))
+    if chance(rng, 0.2 * strength):
+        grain = rng.standard_normal(picture.shape, np.float32) * log_uniform(rng, 1, 6)
+        picture = cv2.add(picture, grain, dtype=cv2.CV_8U)
+    return as_rgb(as_grey(picture)) if strength >= 1 and chance(rng, 0.12) else picture

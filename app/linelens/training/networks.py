@@ -1,0 +1,81 @@
+"""The segmentation networks. Both map N×3×H×W floats to N×outputs×H×W logits."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def convolution(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class _Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.body = convolution(channels, channels)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.add(features, self.body(features))
+
+
+class LeanUNet(nn.Module):
+    """A U-Net that never convolves at full resolution, where a CPU spends most of its time.
+
+    A stride-2 stem and a pixel-shuffle head keep one-pixel detail; skips are added, not joined.
+    Sides must be multiples of 32.
+    """
+
+    def __init__(self, outputs: int, width: int = 16) -> None:
+        super().__init__()
+        channels = [width * factor for factor in (1, 2, 3, 4, 6)]
+        depths = (1, 1, 2, 2)
+        self.stem = convolution(3, width, stride=2, size=4)
+        self.down = nn.ModuleList(
+            nn.Sequential(convolution(fine, coarse, 2), *(_Residual(coarse) for _ in range(depth)))
+            for (fine, coarse), depth in zip(pairwise(channels), depths, strict=True)
+        )
+        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(channels))
+        self.merge = nn.ModuleList(convolution(fine, fine) for fine in channels[:-1])
+        self.head = nn.Conv2d(width, 4 * outputs, 3, padding=1)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        features, skips = self.stem(pictures), []
+        for down in self.down:
+            skips.append(features)
+            features = down(features)
+        for level in reversed(range(len(skips))):
+            coarse = functional.interpolate(self.narrow[level](features), scale_factor=2)
+            features = self.merge[level](skips[level] + coarse)
+        return functional.pixel_shuffle(self.head(features), 2)
+
+
+class UNet(nn.Module):
+    """The five-level U-Net of Ronneberger et al. (2015), with batch norm; 64 is the published width."""
+
+    def __init__(self, outputs: int, width: int = 64) -> None:
+        super().__init__()
+        channels = [width << level for level in range(5)]
+        self.down = nn.ModuleList(self._pair(a, b) for a, b in pairwise([3, *channels]))
+        self.up = nn.ModuleList(nn.ConvTranspose2d(2 * fine, fine, 2, 2) for fine in channels[:-1])
+        self.merge = nn.ModuleList(self._pair(2 * fine, fine) for fine in channels[:-1])
+        self.head = nn.Conv2d(width, outputs, 1)
+
+    @staticmethod
+    def _pair(inputs: int, outputs: int) -> nn.Sequential:
+        return nn.Sequential(convolution(inputs, outputs), convolution(outputs, outputs))
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        features, skips = self.down[0](pictures), []
+        for down in list(self.down)[1:]:
+            skips.append(features)
+            features = down(functional.max_pool2d(features, 2))
+        for level in reversed(range(len(skips))):
+            features = self.merge[level](torch.cat([skips[level], self.up[level](features)], dim=1))
+        logits: Tensor = self.head(features)
+        return logits

@@ -1,0 +1,53 @@
+"""What a training is asked to do. Nothing here needs PyTorch."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from linelens.datasets.masks import MaskKind
+from linelens.errors import DatasetError
+from linelens.inference.card import Architecture, ModelTask, Source
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: ModelTask
+    folders: list[Path]
+    out: Path
+    name: str
+    minutes: float = 10
+    steps: int | None = None
+    architecture: Architecture = "lean"
+    width: int | None = None
+    backbone: str | None = None
+    start: str | None = None
+    """A shipped model's name or a .pt file; None for the task's shipped model."""
+    afresh: bool = False
+    masks: MaskKind = "auto"
+    generated: float = 0.0
+    backgrounds: list[Path] = field(default_factory=list)
+    cutouts: list[Path] = field(default_factory=list)
+    credits: Path | None = None
+    device: Literal["auto", "cuda", "cpu"] = "auto"
+    seed: int = 0
+    command: str = ""
+
+    @property
+    def workspace(self) -> Path:
+        """Holds the checkpoint, the plots and the sample overlays."""
+        return self.out / f"{self.name}.training"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.workspace / "checkpoint.pt"
+
+    def source(self, folder: Path, name: str, frames: int | None) -> Source:
+        """A folder's entry in the card, credited by the table whose key is a part of its path."""
+        try:
+            tables = tomllib.loads(self.credits.read_text("utf-8-sig")) if self.credits else {}
+            path = f"{folder.resolve().as_posix()}/"
+            key = max((key for key in tables if f"/{key}/" in path), key=len, default=None)
+            return Source(name=key or name, frames=frames, **(tables[key] if key else {}))
+        except (OSError, ValueError, TypeError) as error:
+            raise DatasetError(f"{self.credits}: needs tables with credit and terms ({error}).") from error

@@ -1,0 +1,125 @@
+"""The frames that a segmenter or detector learns from: real ones held in a cache, and generated ones."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import cv2
+import numpy as np
+
+from linelens.arrays import Array, LabelMap, Rgb
+from linelens.datasets.example import Example, Truth
+from linelens.datasets.folder import Dataset, load
+from linelens.errors import DatasetError
+from linelens.frames.frame import Frame
+from linelens.frames.levels import stretched
+from linelens.scenes.catalogue import GENERATORS
+from linelens.scenes.materials import read_materials
+from linelens.scenes.scene import Rng, chance
+from linelens.training.plan import Plan
+
+_CACHE_BYTES = 3 << 30
+_SCENE_SHAPE = (352, 352)
+_POOL = 400
+_CROPS_PER_SCENE = 6
+_HELD_OUT_SCENES = 24
+
+Judged = tuple[Frame, Truth]
+
+
+def depth_inside(labels: LabelMap) -> Array:
+    """Each pixel's distance, from its centre, to the edge of its object."""
+    plane = labels.astype(np.float32)
+    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    inner = (cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, cross) == 0) & (labels > 0)
+    depth: Array = (cv2.distanceTransform(inner.view(np.uint8), cv2.DIST_L2, 5) + 0.5) * (labels > 0)
+    finite: Array = np.minimum(depth, max(labels.shape))
+    return finite
+
+
+@dataclass
+class Sample:
+    picture: Rgb
+    labels: LabelMap
+    classes: list[str]
+
+    @cached_property
+    def widths(self) -> Array:
+        """By label, the diameter of the largest circle inside the object."""
+        widths = np.zeros(max(self.labels.max(), len(self.classes), 0) + 1, np.float32)
+        np.maximum.at(widths, np.maximum(self.labels, 0).ravel(), 2 * depth_inside(self.labels).ravel())
+        # An object cut by the frame is at least as wide as the usual whole one.
+        cut = np.setdiff1d(np.r_[self.labels[[0, -1]].ravel(), self.labels[:, [0, -1]].ravel()], (-1, 0))
+        whole = np.delete(widths, cut)
+        if whole.any():
+            widths[cut] = np.maximum(widths[cut], np.median(whole[whole > 0]))
+        return widths
+
+    @cached_property
+    def usual_width(self) -> float | None:
+        return float(np.median(self.widths[self.widths > 0])) if self.widths.any() else None
+
+    @cached_property
+    def spots(self) -> Array:
+        """Some pixels (y, x) that lie on objects."""
+        spots = np.argwhere(self.labels > 0)
+        return spots[:: len(spots) // 500 + 1].copy()
+
+
+def split(dataset: Dataset, most: int = 16, share: float = 0.13) -> tuple[list[Example], list[Example]]:
+    """Frames to learn from and frames to hold out, by a hash of the name, so that a rerun splits alike."""
+    if len(dataset.examples) < 2:
+        raise DatasetError(f"{dataset.folder}: training needs two frames or more, since some are held out.")
+    ranked = sorted(dataset.examples, key=lambda example: zlib.crc32(example.image.name.encode()))
+    held = min(most, max(1, round(share * len(ranked))))
+    return ranked[held:], ranked[:held]
+
+
+class Samples:
+    def __init__(self, plan: Plan, datasets: list[Dataset], stretch: bool) -> None:
+        for dataset in datasets:
+            if dataset.layout in ("counts", "segmentations", "unlabelled"):
+                raise DatasetError(
+                    f"{dataset.folder} holds {dataset.layout} frames, and training needs masks or outlines."
+                )
+        self._plan, self._stretch = plan, stretch
+        self._materials = read_materials(plan.backgrounds, plan.cutouts)
+        splits = [split(dataset, 40 if plan.task == "defects" else 16) for dataset in datasets]
+        self._learned = [learned for learned, _ in splits]
+        self.held_out: dict[str, list[Judged]] = {}
+        for dataset, (_, held) in zip(datasets, splits, strict=True):
+            self.held_out.setdefault(dataset.name, []).extend(map(load, held))
+        if plan.generated:
+            rng = np.random.default_rng([plan.seed, 1 << 30])
+            scenes = (
+                GENERATORS[plan.task](rng, _SCENE_SHAPE, self._materials) for _ in range(_HELD_OUT_SCENES)
+            )
+            self.held_out["generated"] = [(Frame(scene.picture), Truth(scene.labels)) for scene in scenes]
+        judged = [pair for pairs in self.held_out.values() for pair in pairs]
+        pixels = max(frame.height * frame.width for frame, _ in judged)
+        self._read: Callable[[Example], Sample] = lru_cache(max(4, _CACHE_BYTES // (7 * pixels)))(
+            lambda example: self._sample(*load(example))
+        )
+        self.validation = [self._sample(*pair) for pair in judged]
+        # Square roots keep a large set from drowning a small one. Sets of empty frames teach less.
+        has_objects = [any(len(self._read(each).spots) for each in learned) for learned in self._learned]
+        if not plan.generated and not any(has_objects):
+            raise DatasetError("No training frame has a labelled object. Check the masks and --masks.")
+        self._weights = np.sqrt([len(learned) for learned in self._learned]) * np.where(has_objects, 1, 0.4)
+        self._pool: list[Sample] = []
+
+    def _sample(self, frame: Frame, truth: Truth) -> Sample:
+        assert truth.labels is not None
+        return Sample(stretched(frame.rgb) if self._stretch else frame.rgb, truth.labels, truth.classes)
+
+    def draw(self, rng: Rng) -> Sample:
+        if self._learned and not chance(rng, self._plan.generated):
+            learned = self._learned[rng.choice(len(self._learned), p=self._weights / self._weights.sum())]
+            return self._read(learned[rng.integers(len(learned))])
+        # A scene costs more than a crop, so each is used a few times.
+        if len(self._pool) < 8 or chance(rng, 1 / _CROPS_PER_SCENE):
+            scene = GENERATORS[self._plan.task](rng, _SCENE_SHAPE, self._materials)
+            self._pool = [*self._pool[1 - _POOL :], self._sample(Frame(scene.picture), Truth(scene.labels))]
+        pool = self._pool
+        return pool[rng.integers(len(pool))]

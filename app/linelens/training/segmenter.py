@@ -1,0 +1,175 @@
+"""Training of the U-Nets.
+
+A crack model has one output, the mask. A model of countable objects adds each object's core, which
+parts it from its neighbours, and its size, from which serving finds the working scale.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from linelens.arrays import Array
+from linelens.datasets.example import UNJUDGED
+from linelens.datasets.folder import Dataset
+from linelens.errors import ModelError
+from linelens.inference.card import FORMAT, MOST_ENLARGEMENT, SIZE_OCTAVES, Card, Input, Output, read_card
+from linelens.inference.model import Model
+from linelens.inference.registry import SHIPPED
+from linelens.scenes.scene import Rng, chance, log_uniform
+from linelens.training.augment import random_view
+from linelens.training.course import as_floats, weights_file
+from linelens.training.finder import FinderCourse
+from linelens.training.networks import LeanUNet, UNet
+from linelens.training.optimiser import muon_and_adam
+from linelens.training.plan import Plan
+from linelens.training.samples import Sample, depth_inside
+
+_OBJECT_PX = {"pv": 22.0, "grains": 18.0, "cells": 18.0}
+_SIDE = {"pv": 192, "grains": 160, "cells": 160, "cracks": 192, "defects": 192}
+_BATCH = 8
+_CORE_DEPTH = 0.3
+"""The core reaches 1 this far inside an object, as a share of its width."""
+
+
+class SegmenterCourse(FinderCourse):
+    output_names = ("maps",)
+    method = "unet"
+
+    def __init__(self, plan: Plan, datasets: list[Dataset]) -> None:
+        self._counts_objects = plan.task in _OBJECT_PX
+        super().__init__(plan, datasets, stretch=self._counts_objects)
+        classes = self.classes if self._counts_objects and len(self.classes) > 1 else []
+        outputs: list[Output] = ["mask", "core", "size"] if self._counts_objects else ["mask"]
+        outputs.extend("class" for _ in classes)
+        self.card = Card(
+            format=FORMAT,
+            task=plan.task,
+            input=Input(layout="NHWC", stretch=self._counts_objects),
+            outputs=outputs,
+            classes=classes,
+            object_px=_OBJECT_PX.get(plan.task),
+        )
+        self._build(plan)
+
+    def _build(self, plan: Plan) -> None:
+        start = _starting_point(plan)
+        inherited = read_card(start.with_suffix(".json")).training if start else None
+        architecture = inherited.architecture if inherited else plan.architecture
+        self.width = (inherited.width if inherited else plan.width) or (16 if architecture == "lean" else 64)
+        if architecture != plan.architecture or plan.width not in (None, self.width):
+            raise ModelError(
+                f"{start} is a {architecture} network of width {self.width}. Match it, or add --afresh."
+            )
+        self.network = (LeanUNet if architecture == "lean" else UNet)(len(self.card.outputs), self.width)
+        if start:
+            self._inherit(start)
+
+    def _inherit(self, start: Path) -> None:
+        weights, own = torch.load(start, "cpu"), self.network.state_dict()
+        card = read_card(start.with_suffix(".json"))
+        if (card.object_px is None) != (self.card.object_px is None):
+            raise ModelError(
+                f"{start} is a model for {card.task}, which cannot start one for {self.card.task}."
+            )
+        for name in ("head.weight", "head.bias"):
+            # The head keeps its mask, core and size; classes start anew.
+            kept = len(weights[name]) // len(card.outputs) * (len(card.outputs) - len(card.classes))
+            weights[name] = torch.cat([weights[name][:kept], own[name][kept:]])
+        self.network.load_state_dict(weights)
+        self.started_from, self.inherited_data = start.stem, card.data
+
+    def optimisers(self) -> list[torch.optim.Optimizer]:
+        return muon_and_adam(self.network, pace=0.5 if self.started_from else 1)
+
+    def batch(self, rng: Rng, held_out: bool = False) -> list[Array]:
+        crops = [self._crop(rng, self.draw(rng, held_out)) for _ in range(_BATCH)]
+        return [np.stack(part) for part in zip(*crops, strict=True)]
+
+    def _scale(self, rng: Rng, sample: Sample) -> float:
+        if self.plan.task == "defects":
+            return log_uniform(rng, 0.8, 1.25)
+        if self.card.object_px is None:
+            return 1.0 if chance(rng, 0.4) else log_uniform(rng, 0.5, 1.5)
+        if sample.usual_width is None:
+            return log_uniform(rng, 0.4, 2)
+        # Mostly the working scale; at times any scale, as the first look at a frame has.
+        width = log_uniform(rng, 0.7, 1.45) if chance(rng, 0.64) else log_uniform(rng, 0.15, 5)
+        scale = width * self.card.object_px / sample.usual_width
+        return min(max(scale, 64 / max(sample.labels.shape)), MOST_ENLARGEMENT)
+
+    def _crop(self, rng: Rng, sample: Sample) -> tuple[Array, Array, Array]:
+        scale = self._scale(rng, sample)
+        view = random_view(rng, sample, scale, _SIDE[self.plan.task])
+        targets = [view.cover * np.float32(1 / 255)]
+        if self._counts_objects:
+            owners = np.maximum(view.labels, 0)
+            widths = np.maximum(sample.widths * scale, 2)
+            targets.append(np.minimum(depth_inside(view.labels) / (_CORE_DEPTH * widths)[owners], 1))
+            targets.append(np.minimum(np.log2(widths) / SIZE_OCTAVES, 1)[owners])
+            classes = np.array(["", *(sample.classes or [""] * (len(widths) - 1))])
+            targets.extend((classes == name)[owners] for name in self.card.classes)
+        return view.picture, np.stack(targets, dtype=np.float32), view.labels != UNJUDGED
+
+    def loss(self, network: nn.Module, batch: list[Tensor]) -> Tensor:
+        pictures, targets, judged = batch
+        logits = network(_centred(pictures)).float()
+        mask, found = targets[:, 0] * judged, logits[:, 0].sigmoid() * judged
+        # Dice keeps thin, rare objects from being outvoted by the background.
+        dice: Tensor = 1 - (2 * (found * mask).sum() + 50) / (found.sum() + mask.sum() + 50)
+        loss: Tensor = cross_entropy(logits[:, 0], mask, judged.float())
+        if not self._counts_objects:
+            return 2 * loss + dice
+        inside = (mask > 0.5).float()
+        share = inside.mean() + 0.02
+        # Seams between neighbours are few pixels, yet they decide the count.
+        seams = judged * (1 + 3 * inside * (targets[:, 1] < 0.4))
+        loss = loss + 0.3 * dice + 1.5 * cross_entropy(logits[:, 1], targets[:, 1], seams)
+        # Most crops are at the working scale. Unweighted, the size would learn to say so when in doubt.
+        octaves_off = (targets[:, 2] * SIZE_OCTAVES - np.log2(self.card.object_px or 1)).abs()
+        rarity = inside * (0.3 + 1.5 * (octaves_off - 0.4).clamp(0, 1))
+        loss = loss + 4 * ((logits[:, 2].sigmoid() - targets[:, 2]).abs() * rarity).mean() / share
+        if self.card.classes:
+            loss = loss + cross_entropy(logits[:, 3:], targets[:, 3:], inside[:, None]) / share
+        return loss
+
+    def served(self, network: nn.Module) -> nn.Module:
+        return _Served(network)
+
+    def calibrate(self, model: Model) -> dict[str, Any]:
+        if self._counts_objects:
+            return {}
+        thresholds = (
+            (0.7, 0.8, 0.6, 0.9, 0.5, 0.95) if self.plan.task == "defects" else (0.5, 0.4, 0.6, 0.3, 0.7)
+        )
+        return {
+            "threshold": max(thresholds, key=lambda level: self.merit(self.score(model, threshold=level)))
+        }
+
+
+def _starting_point(plan: Plan) -> Path | None:
+    if plan.afresh or (plan.start is None and (plan.architecture != "lean" or plan.width)):
+        return None
+    name = plan.start or ("cracks" if plan.task == "defects" else plan.task)
+    path = weights_file(Path(name) if Path(name).suffix in (".pt", ".onnx") else SHIPPED / f"{name}.onnx")
+    if not path.is_file():
+        raise ModelError(
+            f"{path}: no such weights to start from. Name other ones with --start, or add --afresh."
+        )
+    return path
+
+
+def _centred(pictures: Tensor) -> Tensor:
+    return (as_floats(pictures) - 0.5) * 4
+
+
+class _Served(nn.Module):
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        return torch.sigmoid(self.network(_centred(pictures)))
