@@ -132,7 +132,9 @@ class Model:
         spec = self.card.input
         tensor = pictures if pictures.ndim == 4 else pictures[..., None]
         if self._dtype != np.uint8:
-            tensor = (tensor * np.float32(1 / 255) - np.array(spec.mean, np.float32)) / np.array(spec.std, np.float32)
+            tensor = (tensor * np.float32(1 / 255) - np.array(spec.mean, np.float32)) / np.array(
+                spec.std, np.float32
+            )
         tensor = np.ascontiguousarray(
             tensor.transpose(0, 3, 1, 2) if spec.layout == "NCHW" else tensor, self._dtype
         )

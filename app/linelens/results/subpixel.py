@@ -1,7 +1,7 @@
 """Move outlines from pixel edges onto the picture's own edges."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.ndimage import gaussian_filter1d
 
 from linelens.arrays import Array, Grey, LabelMap, Rgb
 from linelens.cores import kernel
@@ -29,13 +29,21 @@ def refined_outlines(picture: Grey | Rgb, labels: LabelMap) -> tuple[Array, Arra
     is_simple = others <= 0.01 * rings.areas[largest]
     if not len(largest):
         return outlines, is_simple
-    along = np.roll(outlines, -2, 1) - np.roll(outlines, 2, 1)
-    outward = along[..., ::-1] * (1, -1) / np.maximum(np.linalg.norm(along, axis=2, keepdims=True), 1e-9)
     radii = 2 * rings.areas[largest] / np.diff(rings.first)[largest]
-    planes = np.ascontiguousarray(picture).reshape(*labels.shape, -1)
-    shifts = _shifts(planes, labels, outlines, outward, np.clip(1.5 + 0.1 * radii, 2, 12))
-    shifts = gaussian_filter1d(median_filter(shifts, (1, 3), mode="wrap"), 0.8, axis=1, mode="wrap")
-    refined: Array = np.clip(outlines + outward * shifts[..., None], 0, labels.shape[::-1])
+    reaches, planes = (
+        np.clip(2 + 0.1 * radii, 2.5, 12),
+        np.ascontiguousarray(picture).reshape(*labels.shape, -1),
+    )
+    # The first pass finds the edge. The second starts from a smooth curve on it, so no pixel step is left.
+    for is_first in (True, False):
+        along = np.roll(outlines, -2, 1) - np.roll(outlines, 2, 1)
+        outward = along[..., ::-1] * (1, -1) / np.maximum(np.linalg.norm(along, axis=2, keepdims=True), 1e-9)
+        shifts = _shifts(planes, labels, outlines, outward, reaches)
+        if is_first:
+            outlines = gaussian_filter1d(outlines + outward * shifts[..., None], 1, axis=1, mode="wrap")
+        else:
+            outlines += outward * gaussian_filter1d(shifts.clip(-1, 1), 0.6, axis=1, mode="wrap")[..., None]
+    refined: Array = np.clip(outlines, 0, labels.shape[::-1])
     return refined, is_simple
 
 
@@ -76,9 +84,10 @@ def _shifts(planes: Array, labels: LabelMap, outlines: Array, outward: Array, re
             steepest = rises.max()
             if steepest < _LEAST_RISE * _STEP * channels:
                 continue
-            total = moment = 0.0
+            # Shading and texture change the level too; what they add is taken off.
+            total, moment, floor = 0.0, 0.0, min(1.5 * max(rises[0], rises[-1]), 0.5 * steepest)
             for step in range(2 * steps):
-                weight = max(rises[step] - 0.4 * steepest, 0)
+                weight = max(rises[step] - floor, 0)
                 total, moment = total + weight, moment + weight * (step + 0.5 - steps)
             shifts[index, point] = moment / total * _STEP
     return shifts

@@ -198,7 +198,7 @@ def _thermal(
     heat -= rng.uniform(0, 0.3) * contrast * np.exp(-np.abs(np.minimum(along.rim, down.rim)) / (0.12 * size))
     cells = np.maximum(short.lines(6, size / 40), long.lines(int(rng.choice((10, 12))), size / 40))
     heat -= contrast * (rng.uniform(0, 0.3) * chance(rng, 0.25) * cells)
-    heat -= contrast * rng.uniform(-0.3, 0.5) * chance(rng, 0.3) * long.lines(2, size / 25)
+    heat -= contrast * rng.uniform(-0.3, 0.5) * (chance(rng, 0.3) and not is_plain) * long.lines(2, size / 25)
     if chance(rng, 0.4):  # Junction boxes.
         box = _line(long.offset - 0.15 * size, size / 7) * _line(short.offset - size / 2, size / 6)
         heat += rng.uniform(0.02, 0.12) * blurred(box, size / 20)

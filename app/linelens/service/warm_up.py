@@ -20,3 +20,7 @@ def warm_up(inspector: Inspector) -> None:
             (frame.grey.astype("uint16") << 4, {"format": "overlay"}),
         ):
             inspector.answer(parse_call(task, options), Frame(pixels)).encoded()
+
+
+if __name__ == "__main__":
+    warm_up(Inspector(device="cpu"))

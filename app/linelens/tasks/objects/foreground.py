@@ -50,6 +50,8 @@ class _Trial:
 
 def find_foreground(frame: Frame, options: ForegroundOptions) -> Foreground:
     small = within(frame.picture, max(_TRIAL_SIDE, int(np.sqrt(frame.height * frame.width) / 4)))
+    if min(small.shape[:2]) < 8:
+        return Foreground(np.zeros(frame.grey.shape, bool), np.zeros_like(frame.grey), 1, 2, 1)
     channels = range(3 if small.ndim == 3 and options.polarity == "auto" else 1)
     trials = [
         _try(small, channel, is_dark)
@@ -61,7 +63,7 @@ def find_foreground(frame: Frame, options: ForegroundOptions) -> Foreground:
     radius = (
         options.size_px / 2 if options.size_px else usual_radius(best.mask) * frame.width / small.shape[1]
     )
-    scale = min(1, _WORKING_RADIUS / radius)
+    scale = min(1, max(_WORKING_RADIUS / radius, 8 / min(frame.grey.shape)))
     plane = _plane(scaled(frame.picture, scale), best.channel, best.is_dark)
     contrast = _above(cv2.GaussianBlur(plane, (0, 0), 0.7), resized(best.ground, plane.shape), best.is_dark)
     mask = (contrast > best.threshold) & (best.merit > 0)

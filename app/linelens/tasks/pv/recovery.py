@@ -62,7 +62,9 @@ def recover(
 
 
 def _unlikeness(patches: Array, models: Array) -> Array:
-    difference: Array = np.abs(patches - models).mean((1, 2, 3))
+    """By the middle and the lower levels, which a hot spot does not change."""
+    own, other = (np.percentile(each, (25, 50), axis=(1, 2)) for each in (patches, models))
+    difference: Array = np.abs(own - other).max((0, 2))
     return difference
 
 
@@ -84,7 +86,7 @@ def _habits(table: Modules, picture: Array) -> tuple[Array, float]:
             pairs += found
     both: Array = np.array(pairs).reshape(-1, 2, 4, 2)
     patches = (sampled(picture, both[:, side], _GRID, _INSET) for side in (0, 1))
-    return pitch, 1 + 1.8 * float(np.median(_unlikeness(*patches))) if pairs else 0
+    return pitch, 4 + 2.5 * float(np.median(_unlikeness(*patches))) if pairs else 0
 
 
 def _predictions(

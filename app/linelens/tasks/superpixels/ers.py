@@ -33,8 +33,8 @@ class ErsOptions(SuperpixelOptions):
     """The neighbours of a pixel. With 8, a region may hang together by pixel corners."""
     similarity: Literal["gaussian", "cauchy"] = "gaussian"
     """How similarity falls with the difference in colour."""
-    bandwidth: float = Field(5, ge=0.01, le=1000)
-    """That difference, in grey levels a channel (sigma)."""
+    bandwidth: float | None = Field(None, ge=0.01, le=1000)
+    """That difference, in grey levels a channel (sigma); by default 5, or more in a noisy frame."""
     balance: float = Field(0.5, ge=0, le=100)
     """Higher gives regions of more equal size (lambda)."""
 
@@ -50,7 +50,7 @@ def ers(picture: Grey | Rgb, options: ErsOptions, precision: int = 256) -> Label
         np.ascontiguousarray(picture).reshape(*shape, -1),
         min(options.segments, height * width),
     )
-    table = _similarities(planes.shape[2], options)
+    table = _similarities(planes.shape[2], options.bandwidth or _bandwidth(planes), options)
     spans = (pairwise(np.linspace(0, side, -(-side // _TILE) + 1).astype(int).tolist()) for side in shape)
     tiles = [(*rows, *columns) for rows, columns in product(*spans)]
     most = max(max(_most_gain(*_graph(planes, table, *tile)) for tile in tiles[:: len(tiles) // 3 + 1]), 1e-3)
@@ -88,10 +88,16 @@ def ers(picture: Grey | Rgb, options: ErsOptions, precision: int = 256) -> Label
     return relabelled(labels, np.cumsum(roots == np.arange(len(roots)))[roots])
 
 
-def _similarities(channels: int, options: ErsOptions) -> Array:
+def _bandwidth(planes: Array) -> float:
+    rows = planes[:: len(planes) // 16 + 1].astype(np.int16)
+    steps = np.abs(np.diff(rows, axis=1, prepend=rows[:, :1]))
+    return max(5, 1.5 * float(np.percentile(steps, 30)))
+
+
+def _similarities(channels: int, bandwidth: float, options: ErsOptions) -> Array:
     """By direction, then by the sum of the channels' absolute differences."""
     lengths = np.hypot(*_STEPS[: options.connectivity // 2].T)[:, None]
-    squared = (lengths * np.arange(255 * channels + 1) / (channels * options.bandwidth)) ** 2
+    squared = (lengths * np.arange(255 * channels + 1) / (channels * bandwidth)) ** 2
     table: Array = np.exp(-squared / 2) if options.similarity == "gaussian" else 1 / (1 + squared)
     return np.where(table < 1e-12, 0, table).astype(np.float32)
 

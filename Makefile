@@ -1,0 +1,57 @@
+PYTHON ?= python3
+INSTALL = .venv/bin/uv pip install --quiet --constraint constraints.txt
+SOURCES = pyproject.toml constraints.txt
+
+.PHONY: run install install-gpu install-train test lint test-slow test-train bench
+
+run: install
+	.venv/bin/linelens serve --recipes recipes $(FLAGS)
+
+install: .venv/.installed
+
+install-gpu: install
+	$(INSTALL) --python .venv --editable '.[gpu]'
+
+install-train: .venv-train/.installed
+
+test: lint
+	.venv/bin/pytest --quiet
+
+lint: .venv/.dev
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check --quiet
+	.venv/bin/lint-imports --no-cache
+	.venv/bin/mypy app --exclude /training/ --follow-imports silent
+
+# Needs Chromium and Mosquitto.
+test-slow: .venv/.dev
+	.venv/bin/pytest --quiet $(filter-out tests/slow/test_training.py,$(wildcard tests/slow/test_*.py))
+
+test-train: install-train
+	.venv-train/bin/mypy --cache-dir .venv-train/mypy-cache
+	.venv-train/bin/pytest --quiet tests/slow/test_training.py
+
+bench: .venv/.dev
+	.venv/bin/python benchmarks/speed.py
+
+.venv/bin/uv:
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+
+# Compiling the kernels now keeps the first start short.
+.venv/.installed: $(SOURCES) | .venv/bin/uv
+	$(INSTALL) --python .venv --editable .
+	@echo "Compiling the kernels, once; this takes about a minute."
+	.venv/bin/python -m linelens.service.warm_up
+	touch $@
+
+.venv/.dev: .venv/.installed
+	$(INSTALL) --python .venv --editable '.[dev]'
+	touch $@
+
+# PyTorch stays out of the service's own environment. pip honours a machine's own source of its large wheels.
+.venv-train/.installed: $(SOURCES) | .venv/bin/uv
+	$(PYTHON) -m venv .venv-train
+	.venv-train/bin/pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt torch torchvision
+	$(INSTALL) --python .venv-train --editable '.[train,dev]'
+	touch $@

@@ -1,0 +1,51 @@
+import cv2
+import numpy as np
+import pytest
+
+from linelens.datasets.example import files_in
+from linelens.frames.decode import read_frame
+from linelens.frames.frame import Frame
+from linelens.frames.usability import usability_warnings
+from linelens.scenes.samples import sample
+from support import DATA, discs, needs_data, noisy
+
+GREY = np.full((300, 400), 128, np.uint8)
+DARK_12_BIT = np.random.default_rng(0).normal(64, 6, GREY.shape).astype(np.uint16)
+
+
+@pytest.mark.parametrize("is_surface", [False, True])
+@pytest.mark.parametrize(
+    ("pixels", "fault"),
+    [
+        (noisy(GREY * 0 + 3), "too dark"),
+        (GREY * 0 + 255, "saturated"),
+        (GREY, "flat"),
+        (GREY[:4, :4], "too small"),
+        (DARK_12_BIT, "only noise"),
+        (cv2.GaussianBlur(sample("grains").picture, (0, 0), 10), "too blurred"),
+        (noisy(cv2.GaussianBlur(sample("defects").picture, (0, 0), 12), 1), "too blurred"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_frames_that_show_nothing(pixels, fault, is_surface):
+    (warning,) = usability_warnings(Frame(pixels), is_surface)
+    assert fault in warning["message"]
+
+
+def test_an_even_surface_and_a_back_lit_tray_are_usable():
+    assert not usability_warnings(Frame(noisy(GREY)), is_surface=True)
+    assert not usability_warnings(Frame(discs([(50, 50)], level=20, ground=255)), is_surface=False)
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("kind", "is_surface"), [("pv", False), ("grains", False), ("cracks", True), ("defects", True)]
+)
+def test_no_real_frame_is_unusable(kind, is_surface):
+    paths = [
+        path
+        for folder in (DATA / kind).glob("*/*/images")
+        if "crops" not in str(folder)
+        for path in files_in(folder)
+    ]
+    assert [path.name for path in paths if usability_warnings(read_frame(path), is_surface)] == []

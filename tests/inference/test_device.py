@@ -1,0 +1,83 @@
+import time
+
+import numpy as np
+import pytest
+
+from linelens import Inspector
+from linelens.errors import DeviceError
+from linelens.inference.cuda import PROBE, half_precision, try_convolution
+from linelens.inference.device import CUDA, TENSORRT, Device, choose, gpu_fault, open_session
+from linelens.scenes.samples import sample
+from support import cli
+
+HAS_GPU = gpu_fault(Device("cuda")) is None
+needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="CUDA does not work here")
+needs_no_gpu = pytest.mark.skipif(HAS_GPU, reason="CUDA works here")
+
+
+@needs_no_gpu
+def test_auto_takes_the_cpu_and_cuda_refuses():
+    assert choose(Device("auto")).name == "cpu"
+    with pytest.raises(DeviceError, match="linelens doctor"):
+        choose(Device("cuda"))
+
+
+@needs_no_gpu
+def test_the_service_does_not_start_on_a_missing_gpu_and_the_doctor_says_why():
+    served, doctor = cli("serve", "--device", "cuda"), cli("doctor")
+    assert (served.returncode, doctor.returncode) == (2, 1)
+    assert "CUDA was asked for" in served.stderr
+    assert "FAIL" in doctor.stdout
+
+
+def test_settings_reach_the_providers(tmp_path):
+    (first, tensorrt), (second, cuda) = Device("cuda", 1, 512, True, tmp_path).providers()
+    assert (first, second, cuda["device_id"], cuda["gpu_mem_limit"]) == (TENSORRT, CUDA, 1, 512 << 20)
+    assert (tensorrt["trt_fp16_enable"], tensorrt["trt_engine_cache_path"]) == (True, str(tmp_path))
+
+
+def test_the_probe_accepts_a_right_convolution_and_no_other():
+    try_convolution(lambda graph: open_session(graph, Device("cpu"), 1))
+    with pytest.raises(DeviceError):
+        try_convolution(lambda graph: open_session(graph.replace(b"\0\0\x80?", b"\0\0\0@"), Device("cpu"), 1))
+
+
+def test_a_failure_on_the_gpu_is_kept_and_nothing_falls_back():
+    """A session of another graph fails as a lost GPU does: in the run."""
+    inspector = Inspector(device="cpu")
+    model = inspector.models["cracks"]
+    model._sessions[1], model.device = open_session(PROBE.read_bytes(), Device("cpu"), 1), Device("cuda")
+    with pytest.raises(DeviceError):
+        inspector.inspect("cracks", sample("cracks").picture, "rgb")
+    assert "Model cracks failed on cuda" in inspector.models.failure
+
+
+def test_the_half_precision_graph_answers_as_the_full_one(inspector):
+    graph, tile = (
+        inspector.models["cracks"].path.read_bytes(),
+        {"pictures": sample("cracks", 0, (128, 128)).picture[None]},
+    )
+    full, half = (
+        open_session(each, Device("cpu"), 1).run(None, tile)[0] for each in (graph, half_precision(graph))
+    )
+    assert np.abs(full - half).max() < 0.03
+
+
+@needs_gpu
+@pytest.mark.parametrize("fp16", [False, True])
+@pytest.mark.parametrize("task", ["pv", "grains", "cells", "cracks"])
+def test_the_gpu_agrees_with_the_cpu(inspector, task, fp16):
+    picture = sample(task, 0, (1500, 2100)).picture
+    model = Inspector(device=Device("cuda", fp16=fp16)).models[task]
+    assert model.used["device"] == "cuda"
+    assert np.abs(model.maps(picture).astype(int) - inspector.models[task].maps(picture)).mean() < 0.5
+
+
+@needs_gpu
+def test_gpu_throughput(record_property):
+    """Records frames a second; the assertion is only that a long run stays right."""
+    model, picture = Inspector(device="cuda").models["cracks"], sample("cracks").picture
+    first, began = model.maps(picture), time.perf_counter()
+    worst = max(np.abs(model.maps(picture).astype(int) - first).max() for _ in range(200))
+    record_property("frames_a_second", 200 / (time.perf_counter() - began))
+    assert worst <= 1

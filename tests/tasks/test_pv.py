@@ -1,0 +1,148 @@
+import base64
+
+import cv2
+import numpy as np
+import pytest
+
+from linelens.frames.decode import decode
+from linelens.scenes.el import el_scene
+from linelens.scenes.samples import array_of_108, sample
+from support import measurements, noisy
+
+METHODS = ["unet", "threshold"]
+
+
+def array(levels=(), frames=70):
+    """Three tables of three rows of ten modules of 50×30 px; `levels` changes some, by (table, row, column)."""
+    picture = np.full((460, 640), 45, np.uint8)
+    for table, row, column in np.ndindex(3, 3, 10):
+        x, y, level = (
+            50 + 52 * column,
+            30 + 145 * table + 32 * row,
+            dict(levels).get((table + 1, row + 1, column + 1), 170),
+        )
+        if level:
+            picture[y - 1 : y + 31, x - 1 : x + 51] = frames
+            picture[y : y + 30, x : x + 50] = level
+    return noisy(cv2.GaussianBlur(picture, (0, 0), 0.6))
+
+
+def places(result, flag=None):
+    found = zip(*(measurements(result, name) for name in ("table", "row", "column")), strict=True)
+    return [
+        place
+        for place, each in zip(found, result.reply["components"], strict=True)
+        if not flag or each["measurements"][flag]
+    ]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("seed", range(4))
+def test_an_array_of_108_among_clutter(inspector, method, seed):
+    scene = array_of_108(seed)
+    result = inspector.inspect("pv", scene.picture, "rgb", method=method)
+    assert places(result) == [(table + 1, row + 1, column + 1) for table, row, column in np.ndindex(3, 2, 18)]
+    assert [
+        scene.labels[int(y), int(x)] for x, y in (each["center"] for each in result.reply["components"])
+    ] == list(range(1, 109))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("angle", [-30, 20])
+def test_a_turned_array_is_numbered_along_its_own_rows(inspector, method, angle):
+    turn = cv2.getRotationMatrix2D((320, 230), angle, 1) + [[0, 0, 60], [0, 0, 150]]  # noqa: RUF005
+    result = inspector.inspect("pv", cv2.warpAffine(array(), turn, (760, 760), borderValue=45), method=method)
+    expected = [
+        turn @ (75 + 52 * column, 45 + 145 * table + 32 * row, 1)
+        for table, row, column in np.ndindex(3, 3, 10)
+    ]
+    assert np.abs(np.mean(measurements(result, "corners"), 1) - expected).max() < 2
+
+
+def test_the_published_numbers_find_equal_modules_between_bright_frames(inspector):
+    published = {
+        "low": 140,
+        "high": 255,
+        "min_area": 1200,
+        "max_area": 2500,
+        "angle_tolerance": 13,
+        "orientation": "majority",
+    }
+    picture = array(dict.fromkeys(np.ndindex(4, 4, 11), 90), frames=230)
+    result = inspector.inspect("pv", picture, method="threshold", **published)
+    assert result.reply["count"] == 90
+    assert np.array(measurements(result, "corners")[0]) == pytest.approx(
+        np.array([[50, 30], [100, 30], [100, 60], [50, 60]]), abs=0.5
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_gap_stays_a_gap(inspector, method):
+    reply = inspector.inspect("pv", array({(2, 3, 4): 0}), method=method).reply
+    assert (reply["count"], reply["summary"]["gaps"]) == (89, [{"table": 2, "row": 3, "column": 4}])
+
+
+def test_modules_without_a_visible_seam_are_recovered(inspector):
+    picture = array()
+    picture[62:92, 250:266] = picture[62:92, 220:236]
+    result = inspector.inspect("pv", picture, method="threshold")
+    assert (result.reply["count"], places(result, "recovered")) == (90, [(1, 2, 4), (1, 2, 5)])
+
+
+@pytest.mark.parametrize(
+    ("palette", "name"),
+    [(None, "grey"), (cv2.COLORMAP_INFERNO, "brightness-ordered"), (cv2.COLORMAP_JET, "jet")],
+)
+def test_a_module_a_patch_and_a_table_stand_out(inspector, palette, name):
+    picture = array({(1, 2, 5): 215} | {(3, row, column): 205 for row, column in np.ndindex(4, 11)})
+    picture[218:226, 170:178] += 60
+    result = inspector.inspect(
+        "pv", picture if palette is None else cv2.applyColorMap(picture, palette), "bgr"
+    )
+    assert result.reply["summary"]["palette"] == name
+    assert (places(result, "stands_out"), places(result, "patch_stands_out")) == ([(1, 2, 5)], [(2, 2, 3)])
+    assert {table for table, _, _ in places(result, "table_stands_out")} == {3}
+
+
+def test_under_an_unknown_palette_nothing_is_assessed(inspector):
+    picture = np.dstack([array(), array(), array()])
+    picture[:, :320, 0] //= 2
+    result = inspector.inspect("pv", picture, "rgb")
+    assert set(measurements(result, "stands_out")) == {None}
+    assert result.reply["summary"]["flagged"] is None
+
+
+def test_deep_frames_keep_raw_levels_in_measurements_and_crops(inspector):
+    result = inspector.inspect("pv", array().astype(np.uint16) * 4 + 7000, crops=True)
+    assert measurements(result, "peak_level")[0] == pytest.approx(7700, abs=15)
+    crop = decode(base64.b64decode(measurements(result, "crop_png")[0])).pixels
+    assert crop.shape == pytest.approx((30, 50), abs=2)
+    assert np.median(crop) == pytest.approx(7680, abs=8)
+
+
+@pytest.mark.parametrize("task", ["grains", "cracks", "defects", "cells"])
+def test_other_frames_have_no_module(inspector, task):
+    assert inspector.inspect("pv", sample(task).picture, "rgb").reply["count"] == 0
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "busbars", "halved"),
+    [(6, 10, 2, False), (6, 12, 3, False), (4, 9, 5, False), (6, 10, 9, True)],
+)
+@pytest.mark.parametrize("turns", [0, 1])
+def test_el_cells_are_counted(inspector, rows, columns, busbars, halved, turns):
+    scene = el_scene(np.random.default_rng(busbars), (700, 1000), rows, columns, busbars, halved)
+    result = inspector.inspect("pv", np.rot90(scene.picture, turns), "rgb", target="cells")
+    assert places(result)[-1] == (1, *(rows, columns * (1 + halved))[:: 1 - 2 * turns])
+    truth = np.rot90(scene.labels, turns)
+    assert (
+        len({truth[int(y), int(x)] for x, y in (each["center"] for each in result.reply["components"])})
+        == truth.max()
+    )
+
+
+def test_el_rows_and_columns_can_be_given(inspector):
+    assert (
+        inspector.inspect("pv", sample("el").picture, "rgb", target="cells", rows=3, columns=5).reply["count"]
+        == 15
+    )
