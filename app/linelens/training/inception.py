@@ -7,14 +7,12 @@ from torch import Tensor, nn
 from linelens.arrays import Array
 from linelens.errors import ModelError
 from linelens.scenes.scene import Rng
+from linelens.tasks.cracks.inception import MIDDLE
 from linelens.training.classifier import pretrained
 from linelens.training.networks import convolution
 from linelens.training.plan import Plan
 from linelens.training.samples import Sample
 from linelens.training.segmenter import SegmenterCourse
-
-MIDDLE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
-"""A patch is crack when a crack passes through this much of its middle."""
 
 _BACKBONE = "inception_v3.tv_in1k"
 _KEPT = (

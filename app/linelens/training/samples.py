@@ -106,7 +106,7 @@ class Samples:
         has_objects = [any(len(self._read(each).spots) for each in learned) for learned in self._learned]
         if not plan.generated and not any(has_objects):
             raise DatasetError("No training frame has a labelled object. Check the masks and --masks.")
-        self._weights = np.sqrt([len(learned) for learned in self._learned]) * np.where(has_objects, 1, 0.4)
+        self._weights = np.sqrt([len(learned) for learned in self._learned]) * np.where(has_objects, 1, 0.8)
         self._pool: list[Sample] = []
 
     def _sample(self, frame: Frame, truth: Truth) -> Sample:

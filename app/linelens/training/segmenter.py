@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.functional import softplus
 
 from linelens.arrays import Array
 from linelens.datasets.example import UNJUDGED
@@ -31,6 +32,7 @@ from linelens.training.samples import Sample, depth_inside
 _OBJECT_PX = {"pv": 22.0, "grains": 18.0, "cells": 18.0}
 _SIDE = {"pv": 192, "grains": 160, "cells": 160, "cracks": 192, "defects": 192}
 _BATCH = 8
+_WORST_PIXELS = 100
 _CORE_DEPTH = 0.3
 """The core reaches 1 this far inside an object, as a share of its width."""
 
@@ -122,7 +124,10 @@ class SegmenterCourse(FinderCourse):
         dice: Tensor = 1 - (2 * (found * mask).sum() + 50) / (found.sum() + mask.sum() + 50)
         loss: Tensor = cross_entropy(logits[:, 0], mask, judged.float())
         if not self._counts_objects:
-            return 2 * loss + dice
+            # One sure mistake on a sound surface is a false alarm, however few its pixels.
+            is_sound = judged.flatten(1).all(1) & (mask.flatten(1).amax(1) == 0)
+            worst = softplus(logits[:, 0].flatten(1).topk(_WORST_PIXELS).values).mean(1)
+            return 2 * loss + dice + 0.3 * (worst * is_sound).mean()
         inside = (mask > 0.5).float()
         share = inside.mean() + 0.02
         # Seams between neighbours are few pixels, yet they decide the count.

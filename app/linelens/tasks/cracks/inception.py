@@ -20,6 +20,9 @@ from linelens.tasks.cracks.join import joined
 from linelens.tasks.cracks.options import CrackOptions
 from linelens.tasks.superpixels.slic import slic
 
+MIDDLE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
+"""A patch is crack when a crack passes through this much of its middle."""
+
 _SQUARE = np.ones((3, 3), np.uint8)
 _MOST_SEGMENTS = 65_000
 _GROWTH_STEPS = 4

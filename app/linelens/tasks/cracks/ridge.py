@@ -18,15 +18,17 @@ from linelens.tasks.cracks.join import joined
 from linelens.tasks.cracks.options import CrackOptions
 
 _SCALES = (1, 0.4, 0.16)
-_MEMORY = 0.94
+_MEMORY = 0.93
 _CAP = 3.5
-_WEAK = 0.6
+_WEAK = 0.65
+_OF_BEST = 0.65
+_LEAST_AREA = 25
 _SIGMA = 1.0
-_EDGE = 1.5
+_EDGE = 2.2
 
 
 class RidgeOptions(CrackOptions):
-    contrast: float = Field(5.0, gt=0, le=100)
+    contrast: float = Field(3.0, gt=0, le=100)
     """How far a path's darkness must stand out, in deviations of the surface's own."""
 
 
@@ -40,7 +42,12 @@ def find(frame: Frame, options: RidgeOptions) -> Findings:
     scale, darkness, strength = max(looks, key=lambda look: _peak(look[2]) * look[0] ** 0.15)
     labels, count = pieces_of(strength > _WEAK * options.contrast)
     areas, _, _, peaks = statistics(labels, strength, count)
-    on_path: Mask = relabelled(labels, (peaks > options.contrast) & (areas > 25)) > 0
+    on_path: Mask = (
+        relabelled(
+            labels, (peaks > max(options.contrast, _OF_BEST * peaks.max(initial=0))) & (areas > _LEAST_AREA)
+        )
+        > 0
+    )
     cover = (on_path & (darkness > _EDGE)) * np.uint8(255)
     mask = resized(cover, frame.grey.shape) > 127
     return Findings(joined(mask, options.gap_px, options.min_length_px / scale), working_scale=scale)

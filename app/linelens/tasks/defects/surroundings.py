@@ -9,8 +9,8 @@ from linelens.frames.resize import resized
 _REACH = 20
 _DIRECTIONS = 12
 _BRIGHT_WEIGHT = 0.5
-_UNIT = 7.0
-_FLOOR = 0.012
+_UNIT = 2.8
+_FLOOR = 0.04
 
 
 def oddness(grey: Grey) -> Array:

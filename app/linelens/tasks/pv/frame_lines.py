@@ -7,18 +7,17 @@ import numpy as np
 
 from linelens.arrays import Array, Grey, Mask
 
-_ALONG = 3.0
-_LEVELS = (0.15, 0.3, 0.55)
+_ALONG = (4.0, 8.0)
+"""A long reach joins frames that show only as dashes, but needs straight ones."""
+_LEVELS = (0.15, 0.3, 0.5, 0.75)
 
 
 def interiors(grey: Grey) -> Iterator[Mask]:
     """Frames are thin lines in two directions. Smoothing along each lifts them out of the noise."""
     plane, angle = grey.astype(np.float32), _main_direction(grey)
-    bends = [
-        cv2.filter2D(plane, -1, _line_filter(angle + turn), borderType=cv2.BORDER_REFLECT)
-        for turn in (0, np.pi / 2)
-    ]
-    for sign in (1, -1):
+    for reach, sign in ((_ALONG[0], 1), (_ALONG[0], -1), (_ALONG[1], -1)):
+        filters = (_line_filter(angle + turn, reach) for turn in (0, np.pi / 2))
+        bends = [cv2.filter2D(plane, -1, each, borderType=cv2.BORDER_REFLECT) for each in filters]
         strengths = [float(np.percentile(sign * bend[::3, ::3], 95)) for bend in bends]
         # Each direction has its own strength, since seams between rows are often the bolder.
         floor = max(0.25 * max(strengths), 0.05)
@@ -36,11 +35,11 @@ def _main_direction(grey: Grey) -> float:
     return float(np.angle((np.hypot(dx, dy) * np.exp(4j * np.arctan2(dy, dx))).sum()) / 4)
 
 
-def _line_filter(angle: float) -> Array:
+def _line_filter(angle: float, reach: float) -> Array:
     """Positive on a dark line along the angle."""
-    y, x = np.mgrid[-5:6, -5:6]
+    y, x = np.indices((2 * round(1.3 * reach) + 1,) * 2) - round(1.3 * reach)
     along, across = x * np.cos(angle) + y * np.sin(angle), (y * np.cos(angle) - x * np.sin(angle)) / 1.1
-    bell = np.exp(-((along / _ALONG) ** 2 + across**2) / 2)
+    bell = np.exp(-((along / reach) ** 2 + across**2) / 2)
     weights: Array = bell * (across**2 - (bell * across**2).sum() / bell.sum())
     balanced: Array = (weights / np.abs(weights).sum()).astype(np.float32)
     return balanced

@@ -99,7 +99,15 @@ def _predictions(
             cell = (row + down, column + across)
             if module.is_whole and cell not in table and cell not in seen:
                 around[cell].append((module.quad, (across, down)))
-    cells = [cell for cell, neighbours in around.items() if len(neighbours) >= least]
+    # A table may prove longer than it seemed, but never deeper: beside it lies ground of its own width.
+    spans = np.array(list(table))
+    depth = int(np.ptp(spans, axis=0).argmin())
+    first, last = spans[:, depth].min(), spans[:, depth].max()
+    cells = [
+        cell
+        for cell, neighbours in around.items()
+        if len(neighbours) >= least and first <= cell[depth] <= last
+    ]
     if not cells:
         return [], np.empty(0), np.empty(0)
     quads, steps = (

@@ -23,6 +23,9 @@ from linelens.tasks.pv.options import ModuleOptions
 
 _LONGEST_SIDES = (1400, 700, 400, 240)
 _LEAST_AREA = 50
+_SPREAD = 0.4
+_SMALLEST = 0.55
+"""Both are natural logarithms of an area over the usual one."""
 
 
 class ThresholdOptions(ModuleOptions):
@@ -93,7 +96,7 @@ def _rectangles(mask: Mask, scale: float, options: ThresholdOptions) -> tuple[La
     keep &= (regions.areas >= (least or 0)) & (regions.areas <= (most or np.inf))
     if not keep.any():
         return labels, keep, 0
-    usual = _commonest(np.log(areas[keep]), areas[keep] ** 0.5, 0.2)
+    usual = _commonest(np.log(areas[keep]), areas[keep], 0.2)
     keep &= (least is not None or np.log(areas) > usual - 0.9) & (
         most is not None or np.log(areas) < usual + 0.9
     )
@@ -112,7 +115,10 @@ def _rectangles(mask: Mask, scale: float, options: ThresholdOptions) -> tuple[La
     if options.orientation == "majority" and keep.any():
         is_landscape = np.abs(angles - 90) > 45
         keep &= is_landscape == (is_landscape[keep].mean() >= 0.5)
-    cover = regions.areas[keep].sum() / mask.size * min(keep.sum() / 6, 1)
+    # Modules are oblong and of one size; halves of them, and chance patches of ground, are not.
+    agreement = np.exp(-(((np.log(areas) - usual) / _SPREAD) ** 2)) * np.where(lengths > 1.3 * widths, 1, 0.5)
+    cover = (regions.areas * agreement)[keep].sum() / mask.size * min(keep.sum() / 6, 1)
+    keep &= (least is not None) | (np.log(areas) > usual - _SMALLEST)
     return (
         labels,
         keep | (is_cut & is_solid & (np.log(areas) < usual + 0.4) & (areas >= _LEAST_AREA)),
