@@ -146,3 +146,10 @@ def test_el_rows_and_columns_can_be_given(inspector):
         inspector.inspect("pv", sample("el").picture, "rgb", target="cells", rows=3, columns=5).reply["count"]
         == 15
     )
+
+
+@pytest.mark.parametrize("gap", [0.02, 0.06, 0.12])
+@pytest.mark.parametrize("busbars", [2, 3, 4])
+def test_el_test_modules_of_four_cells(inspector, gap, busbars):
+    scene = el_scene(np.random.default_rng(1), (700, 700), 2, 2, busbars, gap=gap)
+    assert inspector.inspect("pv", scene.picture, "rgb", target="cells").reply["count"] == 4

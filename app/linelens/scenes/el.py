@@ -11,7 +11,7 @@ _CELL_PX = 120
 
 
 def el_scene(
-    rng: Rng, shape: Shape, rows: int = 6, columns: int = 10, busbars: int = 3, halved: bool = False
+    rng: Rng, shape: Shape, rows: int = 6, columns: int = 10, busbars: int = 3, halved: bool = False, gap: float = 0.028
 ) -> Scene:
     """Busbars run along the rows. `halved` cuts each cell across them, which doubles the columns."""
     y, x = (np.indices((rows * _CELL_PX, columns * _CELL_PX), np.float32) + 0.5) / _CELL_PX
@@ -23,7 +23,7 @@ def el_scene(
     on_busbar = np.abs(y * busbars % 1 - 0.5) < 0.008 * busbars
     plane = (
         glow[owners]
-        * np.where(rim < 0.014, 0.15, np.where(on_busbar, 0.45, 1))
+        * np.where(rim < gap / 2, 0.1, np.where(on_busbar, 0.45, 1))
         * np.exp(0.05 * clouds(rng, y.shape, 60, 4))
     )
     zoom = 0.82 * min(np.divide(shape, y.shape))

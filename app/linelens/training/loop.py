@@ -61,7 +61,7 @@ class Loop:
         state, saved = self.state, time.monotonic()
         if not state.checks:
             self._check()
-        began = time.monotonic() - state.seconds
+        began, next_check = time.monotonic() - state.seconds, self._done() + 1 / _CHECKS
         columns = (TextColumn("{task.description}"), BarColumn(), TaskProgressColumn())
         with Progress(*columns, console=self.console, transient=True) as progress:
             bar = progress.add_task("", total=1)
@@ -76,8 +76,11 @@ class Loop:
                 if time.monotonic() - saved > _SAVE_EVERY_S:
                     self._save()
                     saved = time.monotonic()
-                if self.plan.steps is None and len(state.checks) / _CHECKS <= self._done() < 0.95:
+                if self.plan.steps is None and next_check <= self._done() < 0.95:
+                    before = time.monotonic()
                     self._check()
+                    # Slow checks come less often, so that they never take more than a tenth of the budget.
+                    next_check = self._done() + max(1 / _CHECKS, 10 * (time.monotonic() - before) / (60 * self.plan.minutes))
         self._save()
         if state.checks[-1].step != state.step:
             self._check()

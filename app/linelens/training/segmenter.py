@@ -4,6 +4,8 @@ A crack model has one output, the mask. A model of countable objects adds each o
 parts it from its neighbours, and its size, from which serving finds the working scale.
 """
 
+import copy
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -147,12 +149,19 @@ class SegmenterCourse(FinderCourse):
     def calibrate(self, model: Model) -> dict[str, Any]:
         if self._counts_objects:
             return {}
-        thresholds = (
-            (0.7, 0.8, 0.6, 0.9, 0.5, 0.95) if self.plan.task == "defects" else (0.5, 0.4, 0.6, 0.3, 0.7)
-        )
-        return {
-            "threshold": max(thresholds, key=lambda level: self.merit(self.score(model, threshold=level)))
-        }
+        # The network's answers do not depend on the threshold, so they are worked out once.
+        answers: dict[int, Array] = {}
+        remembering, answer = copy.copy(model), model.maps
+
+        def maps(picture: Array) -> Array:
+            key = zlib.crc32(np.ascontiguousarray(picture).data)
+            if key not in answers:
+                answers[key] = answer(picture)
+            return answers[key]
+
+        remembering.maps = maps  # type: ignore[method-assign]
+        levels = (0.7, 0.8, 0.6, 0.9, 0.5, 0.35) if self.plan.task == "defects" else (0.5, 0.35, 0.65, 0.2)
+        return {"threshold": max(levels, key=lambda level: self.merit(self.score(remembering, threshold=level)))}
 
 
 def _starting_point(plan: Plan) -> Path | None:

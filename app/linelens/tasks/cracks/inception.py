@@ -26,7 +26,7 @@ MIDDLE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
 _SQUARE = np.ones((3, 3), np.uint8)
 _MOST_SEGMENTS = 65_000
 _GROWTH_STEPS = 4
-_WIDEN = 5
+_WIDEN = 9
 
 
 class InceptionOptions(CrackOptions):

@@ -11,6 +11,7 @@ from linelens.inference.model import Model
 
 _FIRST_LOOK_PX = 320
 _CLOSER = 2.5
+_FAIRNESS = 1.5
 _TOLERANCE = 1.2
 _ENLARGED_PIXELS = 4e6
 
@@ -50,10 +51,12 @@ def best_look(picture: Grey | Rgb, model: Model, size_px: float | None) -> Look:
 
 
 def _usual_width(maps: Array, model: Model) -> float | None:
-    """The median width of the objects that are plainly there, by area."""
+    """The median width of the objects that are plainly there. By area alone, one coin would outvote the seeds."""
     outputs = model.card.outputs
     sizes = maps[outputs.index("size")][maps[outputs.index("mask")] > 200]
     if not len(sizes):
         return None
-    width = float(2 ** (SIZE_OCTAVES * np.median(sizes) / 255))
+    widths = 2 ** (SIZE_OCTAVES * np.arange(256) / 255)
+    votes = np.cumsum(np.bincount(sizes, minlength=256) / widths**_FAIRNESS)
+    width = float(widths[np.searchsorted(votes, votes[-1] / 2)])
     return width if len(sizes) > max(20, width**2 / 4) else None

@@ -35,10 +35,10 @@ class GridOptions(PvOptions):
 class _Axis:
     """The evidence for gaps between cells, along one side of a rectified module."""
 
-    def __init__(self, levels: Array) -> None:
+    def __init__(self, levels: Array, coarseness: int) -> None:
         """Gaps are columns of `levels`, which are logarithms."""
         self.length = levels.shape[1]
-        reach = max(3, round(max(levels.shape) / 110)) | 1
+        reach = max(3, round(coarseness * max(levels.shape) / 110)) | 1
         lines = cv2.morphologyEx(levels, cv2.MORPH_BLACKHAT, np.ones((1, 2 * reach + 1), np.uint8))
         # A lens bends the lines, so each stretch may lie a little to one side.
         lines = cv2.dilate(
@@ -97,11 +97,14 @@ def find(frame: Frame, options: GridOptions) -> Findings:
     scale = min(1, _WORKING_SIDE / max(frame.grey.shape))
     grey, quads = scaled(frame.grey, scale), []
     places: list[tuple[int, int, int]] = []
-    for corners in _modules(grey):
-        if cells := _cells(grey, corners, options):
-            table = places[-1][0] + 1 if places else 1
+    # A test module of a few cells has gaps that are wide for its size.
+    for coarseness in (1, 3):
+        modules = (_cells(grey, corners, coarseness, options) for corners in _modules(grey, coarseness))
+        for table, cells in enumerate(filter(None, modules), 1):
             quads += [quad * np.divide(frame.grey.shape, grey.shape)[::-1] for quad in cells.values()]
             places += [(table, *cell) for cell in cells]
+        if quads:
+            break
     labels = np.zeros(frame.grey.shape, np.int32)
     paint(labels, np.reshape(quads, (-1, 4, 2)), np.arange(1, len(quads) + 1))
     facts = dict(zip(("table", "row", "column"), np.reshape(places, (-1, 3)).T.tolist(), strict=True))
@@ -114,7 +117,7 @@ def find(frame: Frame, options: GridOptions) -> Findings:
     )
 
 
-def _modules(grey: Grey) -> Iterator[Array]:
+def _modules(grey: Grey, coarseness: int) -> Iterator[Array]:
     """The corners of each glowing area, from left to right."""
     smooth = cv2.medianBlur(grey, 5)
     level = cv2.threshold(smooth, 0, 1, cv2.THRESH_OTSU)[0]
@@ -129,7 +132,7 @@ def _modules(grey: Grey) -> Iterator[Array]:
     lit = cv2.morphologyEx(
         (smooth > dark + 0.3 * (bright - dark)).view(np.uint8), cv2.MORPH_OPEN, np.ones((7, 7))
     )
-    reach = max(grey.shape) // 60 + 1
+    reach = coarseness * max(grey.shape) // 60 + 1
     closed = cv2.morphologyEx(np.pad(lit, reach), cv2.MORPH_CLOSE, np.ones((2 * reach + 1,) * 2))[
         reach:-reach, reach:-reach
     ]
@@ -151,7 +154,7 @@ def _modules(grey: Grey) -> Iterator[Array]:
             yield from_top_left(corners[None, :: 1 if area > 0 else -1])[0]
 
 
-def _cells(grey: Grey, corners: Array, options: GridOptions) -> dict[tuple[int, int], Array]:
+def _cells(grey: Grey, corners: Array, coarseness: int, options: GridOptions) -> dict[tuple[int, int], Array]:
     width, height = np.maximum(np.linalg.norm(axes_of(corners[None])[0], axis=1).astype(int), 32)
     to_frame = cv2.getPerspectiveTransform(_UNIT_SQUARE, corners.astype(np.float32))
     to_pixels = (
@@ -167,7 +170,7 @@ def _cells(grey: Grey, corners: Array, options: GridOptions) -> dict[tuple[int, 
         borderMode=cv2.BORDER_REPLICATE,
     )
     levels = np.log(flat.astype(np.float32) + 0.2 * np.float32(flat.mean()) + 1)
-    across, down = _Axis(levels), _Axis(np.ascontiguousarray(levels.T))
+    across, down = _Axis(levels, coarseness), _Axis(np.ascontiguousarray(levels.T), coarseness)
     rows, columns = _counts(down, across, options)
     cells = {}
     for (row, (top, bottom)), (column, (left, right)) in (
