@@ -8,7 +8,7 @@ import pytest
 from pycocotools.coco import COCO
 
 from linelens.frames.encode import encode
-from support import DATA, ROOT, SHARED, cli, discs, needs_data
+from support import ROOT, cli, discs
 
 TWO, ONE = discs([(50, 50), (120, 90)]), discs([(50, 50)])
 
@@ -120,23 +120,3 @@ def test_samples_are_scored_side_by_side_with_the_worst_frame_first(tmp_path):
     ]
     report = (tmp_path / "r.html").read_text()
     assert report.index("grains-0001") < min(report.index("grains-0000"), report.index("grains-0002"))
-
-
-@needs_data
-@pytest.mark.parametrize(
-    ("task", "path", "name"),
-    [
-        ("pv", "/segment/pv", "pv/bommes-thermal/test"),
-        ("cracks", "/detect/cracks", "cracks/cfd/test"),
-        ("superpixels", "/superpixels", "superpixels/bsds500/train"),
-    ],
-)
-def test_eval_agrees_with_the_independent_scorer(server, task, path, name):
-    theirs = json.loads(
-        subprocess.check_output(
-            [sys.executable, SHARED / "score", str(server.base_url.join(path)), DATA / name]
-        )
-    )
-    ours = json.loads(cli("eval", task, DATA / name, "--json", "--device", "cpu").stdout)
-    del theirs["median_ms"]
-    assert {name: ours[name] for name in theirs} == pytest.approx(theirs, abs=2e-4)

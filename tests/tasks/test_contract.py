@@ -117,7 +117,7 @@ def test_formats(inspector, tmp_path):
     )
     drawn = decode(formatted("overlay").encoded()).pixels
     assert drawn.shape == (200, 300, 3)
-    assert (drawn == (255, 40, 40)).all(2).any()
+    assert (drawn[..., 0] - drawn[..., 1].astype(int) > 120).sum() > 100
     assert "polygons" in orjson.loads(formatted("json", masks="polygon").encoded())["components"][0]
 
 

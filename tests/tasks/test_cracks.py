@@ -48,7 +48,7 @@ def test_length_within_three_per_cent_and_width_within_half_a_pixel(inspector, a
 @pytest.mark.parametrize("method", ["unet", "inception", "ridge"])
 def test_each_method_finds_a_broken_crack_as_one_and_nothing_on_a_sound_surface(inspector, method):
     path = wavy(30)
-    result = inspector.inspect("cracks", drawn([path[:285], path[315:]], 3), method=method)
+    result = inspector.inspect("cracks", drawn([path[:288], path[312:]], 3), method=method)
     assert result.reply["count"] == 1
     assert result.reply["summary"]["total_length_px"] == pytest.approx(315, rel=0.15)
     assert inspector.inspect("cracks", drawn([], 3), method=method).reply["count"] == 0

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.stats import rankdata
 
 from linelens.arrays import Array, LabelMap, Mask
 from linelens.datasets.example import UNJUDGED, Truth
@@ -55,12 +54,8 @@ def summarise(tallies: Sequence[Tally]) -> dict[str, float]:
     if total["clean"]:
         scores["false_alarms"] = total["false_alarms"] / total["clean"]
     if total["faulty"] and total["clean"] and "anomaly_score" in total:
-        ranks = rankdata([tally["anomaly_score"] for tally in tallies])
-        above = (
-            ranks[["faulty" in tally for tally in tallies]].sum()
-            - total["faulty"] * (total["faulty"] + 1) / 2
-        )
-        scores["auroc"] = above / (total["faulty"] * total["clean"])
+        faulty, clean = (np.sort([each["anomaly_score"] for each in tallies if kind in each]) for kind in ("faulty", "clean"))
+        scores["auroc"] = np.mean([np.searchsorted(clean, faulty, side) for side in ("left", "right")]) / len(clean)
     for name in ("accuracy", "asa", "recall", "undersegmentation", "density", "count", "count_error"):
         if name in total:
             scores[name] = total[name] / total["frames"]

@@ -6,11 +6,12 @@ import numpy as np
 from linelens.arrays import Array, Grey
 from linelens.errors import RecipeError, UnseenPartError
 from linelens.frames.frame import Frame
-from linelens.frames.placement import on_pixel_centres, placed, shifted
+from linelens.frames.placement import AS_IT_IS, on_pixel_centres, placed, shifted
 from linelens.frames.resize import scaled
 
 _SEARCH_PX = 40
 _REFINE_PX = 200
+_REFINE_MARGIN_PX = 24
 _TURNS = np.radians(np.arange(0, 360, 7.5))
 _CANDIDATES = 4
 _LEAST_MATCH = 0.75
@@ -68,15 +69,21 @@ class Reference:
 
     def _refined(self, grey: Grey, guess: Array) -> tuple[float, Array]:
         scale = min(1, _REFINE_PX / np.sqrt(self._part.size))
-        start = on_pixel_centres(guess * (1, 1, scale)).astype(np.float32)
+        part, small_guess = scaled(self._part, scale), guess * (1, 1, scale)
+        # OpenCV's refinement knows no turn past a right angle, so it gets the frame already turned.
+        margin, flags = _REFINE_MARGIN_PX, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        around, size = shifted(small_guess, -margin, -margin), tuple(np.add(part.shape[::-1], 2 * margin))
+        upright = cv2.warpAffine(
+            scaled(grey, scale), on_pixel_centres(around), size, flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
+        start = shifted(AS_IT_IS, margin, margin).astype(np.float32)
         until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
         try:
-            score, found = cv2.findTransformECC(
-                scaled(self._part, scale), scaled(grey, scale), start, cv2.MOTION_EUCLIDEAN, until
-            )
+            score, found = cv2.findTransformECC(part, upright, start, cv2.MOTION_EUCLIDEAN, until)
         except cv2.error:  # It does not converge where nothing resembles the part.
             return 0, guess
-        return score, (shifted(found, -0.5, -0.5) + [[0, 0, 0.5]] * 2) / (1, 1, scale)
+        within = shifted(found, -0.5, -0.5) + np.array([[0, 0, 0.5]] * 2)
+        return score, around @ np.r_[within, [(0, 0, 1)]] / (1, 1, scale)
 
 
 def _part_box(grey: Grey) -> tuple[int, int, int, int]:

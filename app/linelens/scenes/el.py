@@ -11,7 +11,13 @@ _CELL_PX = 120
 
 
 def el_scene(
-    rng: Rng, shape: Shape, rows: int = 6, columns: int = 10, busbars: int = 3, halved: bool = False, gap: float = 0.028
+    rng: Rng,
+    shape: Shape,
+    rows: int = 6,
+    columns: int = 10,
+    busbars: int = 3,
+    halved: bool = False,
+    gap: float = 0.028,
 ) -> Scene:
     """Busbars run along the rows. `halved` cuts each cell across them, which doubles the columns."""
     y, x = (np.indices((rows * _CELL_PX, columns * _CELL_PX), np.float32) + 0.5) / _CELL_PX

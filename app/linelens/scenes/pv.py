@@ -199,6 +199,10 @@ def _thermal(
     cells = np.maximum(short.lines(6, size / 40), long.lines(int(rng.choice((10, 12))), size / 40))
     heat -= contrast * (rng.uniform(0, 0.3) * chance(rng, 0.25) * cells)
     heat -= contrast * rng.uniform(-0.3, 0.5) * (chance(rng, 0.3) and not is_plain) * long.lines(2, size / 25)
+    if chance(rng, 0.45):  # Rails, junction boxes and the sky's reflection draw soft bands along a table.
+        across = (down.offset + down.index * down.axis.module) / down.axis.module
+        bands = blurred(rng.standard_normal((1, 256), np.float32), rng.uniform(1, 3))[0]
+        heat += rng.uniform(0.1, 0.5) * contrast * bands[(across * 24).astype(int) % 256] * (not is_plain)
     if chance(rng, 0.4):  # Junction boxes.
         box = _line(long.offset - 0.15 * size, size / 7) * _line(short.offset - size / 2, size / 6)
         heat += rng.uniform(0.02, 0.12) * blurred(box, size / 20)

@@ -54,9 +54,7 @@ def relit(rng: Rng, picture: Rgb, strength: float = 1.0, cast: float = 0.035) ->
     """Another exposure, white balance, focus and noise."""
     levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.22 * strength))
     contrast, mean = np.exp(rng.normal(0, 0.22 * strength)), picture[::8, ::8].mean() / 255
-    levels = ((levels - mean) * contrast + mean) * np.exp(
-        strength * rng.normal(rng.normal(0, 0.13), cast, 3)
-    )
+    levels = ((levels - mean) * contrast + mean) * np.exp(strength * rng.normal(rng.normal(0, 0.13), cast, 3))
     picture = cv2.LUT(picture, np.clip(levels * 255 + 0.5, 0, 255).astype(np.uint8)[None])
     if chance(rng, 0.15 * strength):
         picture = blurred(picture, rng.uniform(0.4, 1.1))

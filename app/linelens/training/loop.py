@@ -80,7 +80,9 @@ class Loop:
                     before = time.monotonic()
                     self._check()
                     # Slow checks come less often, so that they never take more than a tenth of the budget.
-                    next_check = self._done() + max(1 / _CHECKS, 10 * (time.monotonic() - before) / (60 * self.plan.minutes))
+                    next_check = self._done() + max(
+                        1 / _CHECKS, 10 * (time.monotonic() - before) / (60 * self.plan.minutes)
+                    )
         self._save()
         if state.checks[-1].step != state.step:
             self._check()

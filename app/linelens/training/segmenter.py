@@ -161,7 +161,9 @@ class SegmenterCourse(FinderCourse):
 
         remembering.maps = maps  # type: ignore[method-assign]
         levels = (0.7, 0.8, 0.6, 0.9, 0.5, 0.35) if self.plan.task == "defects" else (0.5, 0.35, 0.65, 0.2)
-        return {"threshold": max(levels, key=lambda level: self.merit(self.score(remembering, threshold=level)))}
+        return {
+            "threshold": max(levels, key=lambda level: self.merit(self.score(remembering, threshold=level)))
+        }
 
 
 def _starting_point(plan: Plan) -> Path | None:

@@ -26,7 +26,9 @@ def find(frame: Frame, options: UnetOptions, model: Model) -> Findings:
     confidence = resized(maps[card.outputs.index("mask")], (frame.height, frame.width))
     threshold = 255 * (options.threshold or card.threshold)
     labels = joined(confidence > threshold, options.gap_px, options.min_length_px)
-    areas, means, _, _ = statistics(labels, np.dstack([confidence, confidence > 255 - _DOUBT * (255 - threshold)]), int(labels.max()))
+    areas, means, _, _ = statistics(
+        labels, np.dstack([confidence, confidence > 255 - _DOUBT * (255 - threshold)]), int(labels.max())
+    )
     # A real crack is plain to see somewhere along its length.
     is_sure = areas * means[:, 1] >= _SURE_PIXELS
     return Findings(only(labels, is_sure), means[is_sure, 0] / 255, working_scale=card.scale)

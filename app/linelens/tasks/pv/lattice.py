@@ -1,11 +1,15 @@
 """Fit the lattice: from rough candidates to numbered modules with four corners, without strays."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 
 from linelens.arrays import Array
 from linelens.results.findings import Findings
 from linelens.results.labels import relabelled
 from linelens.results.regions import Regions
+from linelens.tasks.pv.halves import halves
 from linelens.tasks.pv.quads import areas_of, axes_of, paint
 from linelens.tasks.pv.recovery import Module, Modules, recover
 from linelens.tasks.pv.tables import Candidates, Table, group
@@ -22,6 +26,9 @@ def fit_lattice(found: Findings, picture: Array) -> Findings:
     if not regions.areas.any():
         return Findings(found.labels, found.scores, summary={"gaps": []}, working_scale=found.working_scale)
     candidates = Candidates.of(found.labels, regions if regions.areas.all() else Regions.of(found.labels))
+    if len(pairs := halves(candidates)):
+        found = _rejoined(found, candidates, pairs)
+        candidates = Candidates.of(found.labels, Regions.of(found.labels))
     kept = _without_strays(group(candidates), candidates, found.scores)
     tables = [
         {
@@ -43,6 +50,19 @@ def fit_lattice(found: Findings, picture: Array) -> Findings:
     )
     gaps = recover(tables, picture, labels, least_neighbours=1 if found.scores is None else 2)
     return _numbered(found, labels, tables, gaps, candidates.row_direction())
+
+
+def _rejoined(found: Findings, candidates: Candidates, pairs: Array) -> Findings:
+    labels, keep = found.labels.copy(), np.ones(len(candidates.quads), bool)
+    for first, second in pairs:
+        hull = cv2.convexHull(
+            np.round(candidates.quads[[first, second]].reshape(-1, 2) * 16 - 8).astype(np.int32)
+        )
+        cv2.fillConvexPoly(labels, hull, int(first) + 1, shift=4)
+    keep[pairs[:, 1]] = False
+    return replace(found, labels=labels).only(
+        keep & (np.bincount(labels.ravel(), minlength=len(keep) + 1)[1:] > 0)
+    )
 
 
 def _without_strays(tables: list[Table], candidates: Candidates, scores: Array | None) -> list[Table]:

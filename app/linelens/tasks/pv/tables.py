@@ -67,8 +67,11 @@ def group(candidates: Candidates) -> list[Table]:
     sides = (sides - np.roll(sides, 2, 1)) @ (1, 1j)
     turns = (sides.conj() * complex(*direction) / np.maximum(np.abs(sides), 1e-9)).real.argmax(1)
     quads[:] = np.take_along_axis(quads, ((turns[:, None] + np.arange(4)) % 4)[..., None], 1)
-    pairs = _adjacent(candidates)
-    links = _links(candidates, pairs)
+    pairs = adjacent(candidates)
+    links, staggered = _links(candidates, pairs)
+    # Bricks and roof tiles lie in bond, each on two others, for course after course. Modules do not.
+    if staggered > 1.1 * candidates.is_whole.sum():
+        return []
     tables = []
     placed: set[int] = set()
     for seed in np.flatnonzero(candidates.is_whole).tolist():
@@ -79,14 +82,14 @@ def group(candidates: Candidates) -> list[Table]:
     return tables
 
 
-def _adjacent(candidates: Candidates) -> Array:
+def adjacent(candidates: Candidates) -> Array:
     labels, reach = candidates.labels, max(1, round(_WIDEST_GAP / 2 * candidates.short_side))
     grown = cv2.dilate(labels.astype(np.float32), np.ones((2 * reach + 1,) * 2, np.uint8)).astype(np.int32)
     return touching_pairs(np.where(labels, labels, grown)) - 1
 
 
-def _links(candidates: Candidates, pairs: Array) -> dict[int, list[tuple[int, Cell]]]:
-    """Whole neighbours of one size that lie squarely side by side."""
+def _links(candidates: Candidates, pairs: Array) -> tuple[dict[int, list[tuple[int, Cell]]], int]:
+    """Whole neighbours of one size that lie squarely side by side, and how many pairs lie half a module off."""
     axes, centres = axes_of(candidates.quads), candidates.centres
     first, second = pairs[candidates.is_whole[pairs].all(1)].T
     shared = (axes[first] + axes[second]) / 2
@@ -103,7 +106,7 @@ def _links(candidates: Candidates, pairs: Array) -> dict[int, list[tuple[int, Ce
     ):
         links[one].append((other, (down, across)))
         links[other].append((one, (-down, -across)))
-    return links
+    return links, int((np.abs(np.sort(np.abs(offsets), 1) - (0.5, 1)) < 0.18).all(1).sum())
 
 
 def _spread(seed: int, links: dict[int, list[tuple[int, Cell]]], placed: set[int]) -> Table:

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from pydantic import Field, model_validator
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import find_peaks
 from scipy.special import xlogy
 from skimage.filters import threshold_isodata, threshold_multiotsu, threshold_otsu
 
@@ -70,8 +69,9 @@ def find(frame: Frame, options: ThresholdOptions) -> Findings:
 def _valley(counts: Array) -> int:
     """The lowest point between the histogram's two most prominent peaks."""
     smooth = gaussian_filter1d(counts.astype(float), 3, mode="constant")
-    peaks, about = find_peaks(np.r_[0, smooth, 0], prominence=0)
-    first, last = np.sort(peaks[np.argsort(about["prominences"])[-2:]])[[0, -1]] - 1
+    top = int(smooth.argmax())
+    passes = np.r_[np.minimum.accumulate(smooth[top::-1])[:0:-1], np.minimum.accumulate(smooth[top:])]
+    first, last = sorted((top, int((smooth - passes).argmax())))
     between = smooth[first : last + 1]
     return int(first + np.flatnonzero(between == between.min()).mean())
 

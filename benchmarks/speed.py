@@ -1,0 +1,200 @@
+"""Time each method through the library and through HTTP, and beside its peers, in one run.
+
+    python benchmarks/speed.py [latency] [peers] [large] [line]
+
+Frames are generated with seeds that no training used. Peers that are not installed are left out.
+"""
+
+import asyncio
+import importlib.util
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import cv2
+import httpx
+import numpy as np
+import psutil
+from skimage.segmentation import slic as skimage_slic
+
+from linelens import Inspector, cores
+from linelens.frames.encode import encode
+from linelens.scenes.samples import sample
+from linelens.tasks.catalogue import TASKS
+from linelens.tasks.superpixels.ers import ErsOptions, ers
+from linelens.tasks.superpixels.slic import slic
+
+SEED, PORT = 900, 8765
+ROOT = Path(__file__).parents[1]
+METHODS = [
+    (task.name, name)
+    for task in TASKS.values()
+    for name, method in task.methods.items()
+    if task.name != "regions" and (method.model or not (method.kind and method.needs_model))
+]
+
+
+def median_ms(call: Callable[[], object], rounds: int = 9) -> float:
+    call()
+    times = []
+    for _ in range(rounds):
+        began = time.perf_counter()
+        call()
+        times.append(1000 * (time.perf_counter() - began))
+    return float(np.median(times))
+
+
+@contextmanager
+def service() -> Iterator[tuple[httpx.Client, psutil.Process]]:
+    with (
+        tempfile.TemporaryDirectory() as data,
+        httpx.Client(base_url=f"http://127.0.0.1:{PORT}", timeout=300, trust_env=False) as http,
+    ):
+        command = [
+            Path(sys.executable).with_name("linelens"),
+            "serve",
+            "--port",
+            str(PORT),
+            "--recipes",
+            ROOT / "recipes",
+            "--data",
+            data,
+        ]
+        began, process = (
+            time.perf_counter(),
+            psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL),
+        )
+        try:
+            while process.poll() is None and not _is_ready(http):
+                time.sleep(0.1)
+            print(
+                f"ready after {time.perf_counter() - began:.1f} s, holding {process.memory_info().rss / 1e6:.0f} MB"
+            )
+            yield http, process
+        finally:
+            process.terminate()
+            process.wait()
+
+
+def _is_ready(http: httpx.Client) -> bool:
+    try:
+        return http.get("/readyz").is_success
+    except httpx.TransportError:
+        return False
+
+
+def latency() -> None:
+    inspector = Inspector(device="cpu")
+    with service() as (http, _):
+        for task, method in METHODS:
+            frame = encode(sample("el" if method == "grid" else task, SEED).picture, ".jpg")
+            library = median_ms(partial(inspector.inspect, task, frame, method=method))
+            served = median_ms(partial(http.post, TASKS[task].path, params={"method": method}, content=frame))
+            print(f"{task} {method}, 640×512: library {library:.1f} ms, HTTP {served:.1f} ms")
+
+
+def peers() -> None:
+    """On one thread each."""
+    cv2.setNumThreads(1)
+    alone, cores.alone = cores.alone, lambda: False
+    for shape in ((321, 481), (1080, 1920)):
+        picture = sample("grains", SEED, shape).picture
+        calls = {"slic": partial(slic, picture, 400), "ers": partial(ers, picture, ErsOptions())}
+        calls["scikit-image"] = partial(skimage_slic, picture, 400)
+        if importlib.util.find_spec("fast_slic"):
+            from fast_slic.avx2 import SlicAvx2
+
+            calls["fast-slic"] = lambda picture=picture: SlicAvx2(400, compactness=10, num_threads=1).iterate(
+                picture
+            )
+        print(
+            shape,
+            *(
+                f"{name} {median_ms(call, 3 if name == 'scikit-image' else 7):.1f} ms;"
+                for name, call in calls.items()
+            ),
+        )
+    cores.alone = alone
+    cv2.setNumThreads(-1)
+
+
+def large() -> None:
+    """Each in a process of its own, for its peak memory."""
+    script = """
+import resource, sys, time, numpy as np
+from linelens import Inspector
+from linelens.scenes.samples import sample
+task, method, down, across, zoom = sys.argv[1:3] + list(map(int, sys.argv[3:]))
+inspector, tile = Inspector(device="cpu"), sample(task, 900).picture.repeat(zoom, 0).repeat(zoom, 1)
+inspector.inspect(task, tile, "rgb", method=method)
+for picture in (tile, np.tile(tile, (down, across, 1))):
+    began = time.perf_counter()
+    count = inspector.inspect(task, picture, "rgb", method=method).reply["count"]
+    megapixels = picture.size / 3e6
+    print(f"{megapixels:.1f} MP, {count} found, {1000 * (time.perf_counter() - began) / megapixels:.0f} ms/MP;", end=" ")
+print(f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
+"""
+    for case in (
+        ("grains", "unet", 5, 3, 2),
+        ("cracks", "unet", 8, 16, 1),
+        ("superpixels", "ers", 7, 6, 1),
+        ("superpixels", "slic", 8, 8, 1),
+    ):
+        print(
+            *case[:2],
+            subprocess.check_output([sys.executable, "-c", script, *map(str, case)], text=True),
+            end="",
+        )
+
+
+async def _cameras(
+    count: int, rate: float, seconds: float, frame: bytes
+) -> tuple[list[tuple[int, float]], float]:
+    """Each frame's status and time, and the slowest /healthz meanwhile."""
+    async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{PORT}", timeout=60, trust_env=False) as http:
+
+        async def timed(
+            delay: float, verb: str, path: str, content: bytes | None = None
+        ) -> tuple[int, float]:
+            await asyncio.sleep(delay)
+            began = time.perf_counter()
+            return (await http.request(verb, path, content=content)).status_code, 1000 * (
+                time.perf_counter() - began
+            )
+
+        frames = [
+            timed(turn / rate, "POST", "/inspect/wheat", frame)
+            for turn in range(int(rate * seconds))
+            for _ in range(count)
+        ]
+        answers = await asyncio.gather(
+            *frames, *(timed(turn / 10, "GET", "/healthz") for turn in range(int(10 * seconds)))
+        )
+        return answers[: len(frames)], max(ms for _, ms in answers[len(frames) :])
+
+
+def line() -> None:
+    frame = encode(sample("grains", SEED).picture, ".jpg")
+    with service() as (_, process):
+        for count, rate, seconds in ((3, 5, 30), (1, 300, 4)):
+            answers, probe = asyncio.run(_cameras(count, rate, seconds, frame))
+            statuses, times = (
+                [status for status, _ in answers],
+                [ms for status, ms in answers if status == 200],
+            )
+            print(
+                f"{count} × {rate}/s: statuses { {each: statuses.count(each) for each in set(statuses)} }, median {np.median(times):.0f} ms, "
+                f"worst {max(times):.0f} ms, within 200 ms {np.mean(np.array(times) <= 200):.3f}, /healthz at worst {probe:.0f} ms, "
+                f"{process.memory_info().rss / 1e6:.0f} MB"
+            )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (latency, peers, large, line)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
