@@ -106,9 +106,7 @@ def classifiers_in_scenes(inspector: Inspector, data: Path) -> dict[str, float]:
             inspector.inspect("grains", tray, "rgb", classifier=name).reply["components"],
             key=lambda each: each["area"],
         )
-        said = {
-            int(each["center"][1] // side * 12 + each["center"][0] // side): each["label"] for each in found
-        }
+        said = {int(each["center"][1] // side * 12 + each["center"][0] // side): each["label"] for each in found}
         scores[name] = np.mean([said.get(index) == path.parent.name for index, path in enumerate(paths)])
     return scores
 
@@ -118,9 +116,7 @@ def main(data: Path, words: list[str]) -> None:
 
     def report(name: str, measure: Callable[..., dict[str, float]], *arguments: object) -> None:
         if all(word in name for word in words):
-            print(
-                name, *(f"{metric}={value:.4g}" for metric, value in measure(*arguments).items()), flush=True
-            )
+            print(name, *(f"{metric}={value:.4g}" for metric, value in measure(*arguments).items()), flush=True)
 
     def scored(task: str, query: str, name: str) -> dict[str, float]:
         options = dict(pair.split("=") for pair in query.split("&"))

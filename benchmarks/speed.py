@@ -72,9 +72,7 @@ def service() -> Iterator[tuple[httpx.Client, psutil.Process]]:
         try:
             while process.poll() is None and not _is_ready(http):
                 time.sleep(0.1)
-            print(
-                f"ready after {time.perf_counter() - began:.1f} s, holding {process.memory_info().rss / 1e6:.0f} MB"
-            )
+            print(f"ready after {time.perf_counter() - began:.1f} s, holding {process.memory_info().rss / 1e6:.0f} MB")
             yield http, process
         finally:
             process.terminate()
@@ -109,15 +107,10 @@ def peers() -> None:
         if importlib.util.find_spec("fast_slic"):
             from fast_slic.avx2 import SlicAvx2
 
-            calls["fast-slic"] = lambda picture=picture: SlicAvx2(400, compactness=10, num_threads=1).iterate(
-                picture
-            )
+            calls["fast-slic"] = lambda picture=picture: SlicAvx2(400, compactness=10, num_threads=1).iterate(picture)
         print(
             shape,
-            *(
-                f"{name} {median_ms(call, 3 if name == 'scikit-image' else 7):.1f} ms;"
-                for name, call in calls.items()
-            ),
+            *(f"{name} {median_ms(call, 3 if name == 'scikit-image' else 7):.1f} ms;" for name, call in calls.items()),
         )
     cores.alone = alone
     cv2.setNumThreads(-1)
@@ -152,20 +145,14 @@ print(f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
         )
 
 
-async def _cameras(
-    count: int, rate: float, seconds: float, frame: bytes
-) -> tuple[list[tuple[int, float]], float]:
+async def _cameras(count: int, rate: float, seconds: float, frame: bytes) -> tuple[list[tuple[int, float]], float]:
     """Each frame's status and time, and the slowest /healthz meanwhile."""
     async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{PORT}", timeout=60, trust_env=False) as http:
 
-        async def timed(
-            delay: float, verb: str, path: str, content: bytes | None = None
-        ) -> tuple[int, float]:
+        async def timed(delay: float, verb: str, path: str, content: bytes | None = None) -> tuple[int, float]:
             await asyncio.sleep(delay)
             began = time.perf_counter()
-            return (await http.request(verb, path, content=content)).status_code, 1000 * (
-                time.perf_counter() - began
-            )
+            return (await http.request(verb, path, content=content)).status_code, 1000 * (time.perf_counter() - began)
 
         frames = [
             timed(turn / rate, "POST", "/inspect/wheat", frame)
@@ -188,8 +175,10 @@ def line() -> None:
                 [ms for status, ms in answers if status == 200],
             )
             print(
-                f"{count} × {rate}/s: statuses { {each: statuses.count(each) for each in set(statuses)} }, median {np.median(times):.0f} ms, "
-                f"worst {max(times):.0f} ms, within 200 ms {np.mean(np.array(times) <= 200):.3f}, /healthz at worst {probe:.0f} ms, "
+                f"{count} × {rate}/s: statuses { {each: statuses.count(each) for each in set(statuses)} }, "
+                f"median {np.median(times):.0f} ms, "
+                f"worst {max(times):.0f} ms, within 200 ms {np.mean(np.array(times) <= 200):.3f}, /healthz "
+                f"at worst {probe:.0f} ms, "
                 f"{process.memory_info().rss / 1e6:.0f} MB"
             )
 

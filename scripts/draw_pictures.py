@@ -22,8 +22,6 @@ for task in ("pv", "grains", "cracks", "defects", "superpixels"):
 
 panels = []
 for method in TASKS["regions"].methods:
-    panel = inspector.inspect(
-        "regions", sample("defects", shape=(256, 320)).picture, "rgb", method=method
-    ).overlay()
+    panel = inspector.inspect("regions", sample("defects", shape=(256, 320)).picture, "rgb", method=method).overlay()
     panels.append(cv2.putText(panel, method, (8, 246), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 255, 255), 2))
 (OUT / "regions.jpg").write_bytes(jpeg(np.vstack([np.hstack(panels[:5]), np.hstack(panels[5:])]), 82))

@@ -12,7 +12,7 @@ train() {
 
 roads=(data/cracks/{sut512,crack500,nha12d,nha12d-clear,noncrack}/train)
 sound=(--backgrounds data/cracks/nha12d-clear/train --backgrounds data/cracks/noncrack/train)
-train cracks cracks "${roads[@]}" "${sound[@]}" --generated 0.3 --afresh --minutes 50
+train cracks cracks "${roads[@]}" "${sound[@]}" --generated 0.3 --afresh --minutes 40
 train cracks-inception cracks data/cracks/{sut512,crack500,nha12d-clear,noncrack}/train --generated 0.2 --architecture inception --minutes 5
 
 train grains grains data/grains/{backlit-seeds,beans-coffee}/train "${sound[@]}" --generated 0.7 --afresh --minutes 28 \

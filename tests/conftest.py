@@ -47,7 +47,5 @@ def server(tmp_path_factory):
         "--device",
         "cpu",
     )
-    with serving(
-        folder, *flags, "--max-body-mb", 20, "--max-megapixels", 30, "--upload-timeout", 1
-    ) as running:
+    with serving(folder, *flags, "--max-body-mb", 20, "--max-megapixels", 30, "--upload-timeout", 1) as running:
         yield running

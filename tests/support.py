@@ -39,9 +39,7 @@ def discs(centres, radius=14, shape=(160, 200), level=210, ground=30):
 
 
 def noisy(picture, deviation=1.5):
-    return np.clip(picture + np.random.default_rng(0).normal(0.5, deviation, picture.shape), 0, 255).astype(
-        np.uint8
-    )
+    return np.clip(picture + np.random.default_rng(0).normal(0.5, deviation, picture.shape), 0, 255).astype(np.uint8)
 
 
 def measurements(result, name):
@@ -68,9 +66,7 @@ def darkness_model(folder, name="dark", shape=("n", 3, "h", "w"), **card):
 
 
 def cli(*arguments, **more):
-    return subprocess.run(
-        [LINELENS, *map(str, arguments)], capture_output=True, text=True, timeout=600, **more
-    )
+    return subprocess.run([LINELENS, *map(str, arguments)], capture_output=True, text=True, timeout=600, **more)
 
 
 def free_port():
@@ -90,13 +86,9 @@ def wait_for(condition, seconds=30):
 class Server(httpx.Client):
     """`linelens serve` in a process of its own, and a client of it."""
 
-    def __init__(
-        self, folder, *flags, port=None, program=LINELENS, environment=None, until="/readyz", **client
-    ):
+    def __init__(self, folder, *flags, port=None, program=LINELENS, environment=None, until="/readyz", **client):
         self.port, self.folder = port or free_port(), folder
-        super().__init__(
-            **{"base_url": f"http://127.0.0.1:{self.port}", "timeout": 120, "trust_env": False} | client
-        )
+        super().__init__(**{"base_url": f"http://127.0.0.1:{self.port}", "timeout": 120, "trust_env": False} | client)
         with (folder / "out.log").open("a") as out, (folder / "err.log").open("a") as err:
             command = [program, "serve", "--port", str(self.port), *map(str, flags)]
             self.process = subprocess.Popen(

@@ -28,15 +28,8 @@ Channels: TypeAlias = Literal["rgb", "bgr"]
 
 def red_first(pixels: Array, channels: Channels | None) -> Array:
     """Check a user's array. OpenCV's are blue first and most others red first, so the order must be said."""
-    if (
-        not pixels.size
-        or pixels.shape[2:] not in ((), (3,))
-        or pixels.ndim < 2
-        or pixels.dtype.kind not in "uif"
-    ):
-        raise NotAnImageError(
-            f"An array of {pixels.dtype} with shape {pixels.shape} is not H×W or H×W×3 numbers."
-        )
+    if not pixels.size or pixels.shape[2:] not in ((), (3,)) or pixels.ndim < 2 or pixels.dtype.kind not in "uif":
+        raise NotAnImageError(f"An array of {pixels.dtype} with shape {pixels.shape} is not H×W or H×W×3 numbers.")
     if pixels.ndim == 3 and channels not in ("rgb", "bgr"):
         raise OptionError('A colour array needs channels="rgb" or, as OpenCV gives it, channels="bgr".')
     return pixels[..., ::-1] if pixels.ndim == 3 and channels == "bgr" else pixels

@@ -107,15 +107,11 @@ class AsyncClient(_Base):
         super().__init__(url, api_key, timeout, patience)
         self._http = httpx.AsyncClient(**self._settings)
 
-    async def find(
-        self, task: str, image: Image, channels: Channels | None = None, **options: Any
-    ) -> AnyReply:
+    async def find(self, task: str, image: Image, channels: Channels | None = None, **options: Any) -> AnyReply:
         reply: AnyReply = await self._post(_request(_task_path(task), image, channels, options))
         return reply
 
-    async def inspect(
-        self, recipe: str, image: Image, channels: Channels | None = None, **options: Any
-    ) -> Judged:
+    async def inspect(self, recipe: str, image: Image, channels: Channels | None = None, **options: Any) -> Judged:
         reply: Judged = await self._post(_request(_recipe_path(recipe), image, channels, options))
         return reply
 
@@ -149,9 +145,7 @@ def _recipe_path(recipe: str) -> str:
     return f"/inspect/{quote(recipe, safe='')}"
 
 
-def _request(
-    path: str, image: Image, channels: Channels | None, options: Mapping[str, Any]
-) -> dict[str, Any]:
+def _request(path: str, image: Image, channels: Channels | None, options: Mapping[str, Any]) -> dict[str, Any]:
     query = {
         name: ",".join(map(str, value)) if isinstance(value, tuple | list) else value
         for name, value in options.items()

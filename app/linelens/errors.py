@@ -96,9 +96,7 @@ class DatasetError(LineLensError):
 def field_faults(error: "ValidationError") -> str:
     """Each of pydantic's complaints, after the field that it is about."""
     return "; ".join(
-        ": ".join(
-            filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")])
-        )
+        ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
         for fault in error.errors()
     )
 

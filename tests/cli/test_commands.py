@@ -95,10 +95,7 @@ def test_help_imports_nothing_heavy_and_the_service_no_pytorch():
 
 
 def test_samples_are_scored_side_by_side_with_the_worst_frame_first(tmp_path):
-    assert (
-        cli("sample", "grains", "--count", 3, "--width", 256, "--height", 256, "--out", tmp_path).returncode
-        == 0
-    )
+    assert cli("sample", "grains", "--count", 3, "--width", 256, "--height", 256, "--out", tmp_path).returncode == 0
     (tmp_path / "labels/grains-0001.png").write_bytes((tmp_path / "labels/grains-0002.png").read_bytes())
     scores = lines(
         cli(

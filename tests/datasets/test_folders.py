@@ -23,15 +23,12 @@ def save(path, pixels):
 
 def as_coco(folder):
     shapes = [[np.ravel(outline).tolist()] for outline in OUTLINES[:3]]
-    shapes.append(
-        {"size": [30, 40], "counts": coco.encode(np.asfortranarray(LABELS == 4))["counts"].decode()}
-    )
+    shapes.append({"size": [30, 40], "counts": coco.encode(np.asfortranarray(LABELS == 4))["counts"].decode()})
     content = {
         "images": [{"id": 5, "file_name": "C:\\shots\\a.png", "width": 40, "height": 30}],
         "categories": [{"id": index, "name": name} for index, name in enumerate(CLASSES[:2])],
         "annotations": [
-            {"image_id": 5, "category_id": index % 2, "segmentation": shape}
-            for index, shape in enumerate(shapes)
+            {"image_id": 5, "category_id": index % 2, "segmentation": shape} for index, shape in enumerate(shapes)
         ],
     }
     (folder / "export.json").write_text(json.dumps(content), "utf-8-sig")
@@ -46,8 +43,7 @@ def as_labelme(folder):
 def as_yolo(folder):
     (folder / "labels").mkdir()
     lines = (
-        f"{index % 2} " + " ".join(f"{x / 40} {y / 30}" for x, y in outline)
-        for index, outline in enumerate(OUTLINES)
+        f"{index % 2} " + " ".join(f"{x / 40} {y / 30}" for x, y in outline) for index, outline in enumerate(OUTLINES)
     )
     (folder / "labels/a.txt").write_text("\r\n".join(lines))
     (folder / "data.yaml").write_text("names: [sound, broken]")

@@ -75,9 +75,7 @@ def test_a_cut_file_is_refused(suffix, share):
         decode(data[: int(share * len(data))])
 
 
-@pytest.mark.parametrize(
-    "damage", [lambda data: data[:3000] + data[4000:], lambda data: data[:-2500] + bytes(2500)]
-)
+@pytest.mark.parametrize("damage", [lambda data: data[:3000] + data[4000:], lambda data: data[:-2500] + bytes(2500)])
 def test_a_jpeg_with_lost_or_zeroed_bytes_is_refused(damage):
     with pytest.raises(DamagedFrameError):
         decode(damage(encode(PICTURE, ".jpg")))

@@ -8,9 +8,7 @@ from linelens.frames.raw import PIXEL_FORMATS, Raw
 from support import DATA, needs_data
 
 
-@pytest.mark.parametrize(
-    ("name", "data"), [("Mono12p", "BC3A12"), ("Mono12Packed", "AB3C12"), ("Mono12", "BC0A2301")]
-)
+@pytest.mark.parametrize(("name", "data"), [("Mono12p", "BC3A12"), ("Mono12Packed", "AB3C12"), ("Mono12", "BC0A2301")])
 def test_twelve_bit_pixels(name, data):
     assert Raw(name, 2, 1).decode(bytes.fromhex(data)).pixels.tolist() == [[0xABC, 0x123]]
 

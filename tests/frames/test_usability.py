@@ -43,9 +43,6 @@ def test_an_even_surface_and_a_back_lit_tray_are_usable():
 )
 def test_no_real_frame_is_unusable(kind, is_surface):
     paths = [
-        path
-        for folder in (DATA / kind).glob("*/*/images")
-        if "crops" not in str(folder)
-        for path in files_in(folder)
+        path for folder in (DATA / kind).glob("*/*/images") if "crops" not in str(folder) for path in files_in(folder)
     ]
     assert [path.name for path in paths if usability_warnings(read_frame(path), is_surface)] == []

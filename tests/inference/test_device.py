@@ -57,9 +57,7 @@ def test_the_half_precision_graph_answers_as_the_full_one(inspector):
         inspector.models["cracks"].path.read_bytes(),
         {"pictures": sample("cracks", 0, (128, 128)).picture[None]},
     )
-    full, half = (
-        open_session(each, Device("cpu"), 1).run(None, tile)[0] for each in (graph, half_precision(graph))
-    )
+    full, half = (open_session(each, Device("cpu"), 1).run(None, tile)[0] for each in (graph, half_precision(graph)))
     assert np.abs(full - half).max() < 0.03
 
 

@@ -27,10 +27,7 @@ def test_tiles_of_few_shapes_leave_no_seams(height, width, batch):
         return np.stack([cv2.blur(tile, (9, 9), borderType=cv2.BORDER_REFLECT) for tile in tiles])[:, None]
 
     expected = cv2.blur(picture, (9, 9), borderType=cv2.BORDER_REFLECT)
-    assert (
-        np.abs(run_tiled(picture, network, batch=batch)[0].astype(int) - expected)[:-4, :-4].max(initial=0)
-        <= 1
-    )
+    assert np.abs(run_tiled(picture, network, batch=batch)[0].astype(int) - expected)[:-4, :-4].max(initial=0) <= 1
     assert len(shapes) == 1
     assert set(*shapes) <= set(SIDES)
 
@@ -47,9 +44,7 @@ def test_the_crack_model_answers_alike_in_one_tile_and_in_many(inspector):
 @pytest.mark.parametrize("shape", [("n", 3, "h", "w"), (1, 3, 96, 128)])
 def test_a_model_from_elsewhere_works_with_the_card_in_the_docs(tmp_path, shape):
     darkness_model(tmp_path, shape=shape)
-    (tmp_path / "dark.json").write_text(
-        re.search(r"```json\n(.*?)```", (ROOT / "docs/models.md").read_text(), re.S)[1]
-    )
+    (tmp_path / "dark.json").write_text(re.search(r"```json\n(.*?)```", (ROOT / "docs/models.md").read_text(), re.S)[1])
     reply = Inspector([tmp_path], "cpu").inspect("cracks", LINE, model="dark").reply
     assert (reply["count"], reply["model"]["name"], reply["model"]["device"]) == (1, "dark", "cpu")
     assert reply["summary"]["total_length_px"] == pytest.approx(265, rel=0.04)

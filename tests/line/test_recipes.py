@@ -98,8 +98,8 @@ def test_the_region_follows_the_part_and_an_absent_part_is_an_error(judge, tmp_p
 
     (tmp_path / "part.png").write_bytes(encode(part(0, (0, 0, 0)).picture))
     text = (
-        'task = "regions"\nreference = "part.png"\nallow_empty = true\n[options]\nroi = [125, 120, 340, 280]\nrule = "fixed"\nlevel = 100\npolarity = "dark"\n'
-        + ANY_COUNT
+        'task = "regions"\nreference = "part.png"\nallow_empty = true\n[options]\nroi = [125, 120, 340, '
+        '280]\nrule = "fixed"\nlevel = 100\npolarity = "dark"\n' + ANY_COUNT
     )
     scene = part(1, pose)
     (found,) = judge(text, scene.picture)["components"]

@@ -22,8 +22,7 @@ label_maps = arrays(
 def test_rle_is_what_pycocotools_writes(labels, zoom):
     labels = labels.repeat(zoom, 0).repeat(zoom, 1)
     expected = [
-        coco.encode(np.asfortranarray(labels == label))["counts"].decode()
-        for label in range(1, labels.max() + 1)
+        coco.encode(np.asfortranarray(labels == label))["counts"].decode() for label in range(1, labels.max() + 1)
     ]
     assert Regions.of(labels).coco_counts() == expected
 
@@ -62,8 +61,7 @@ def test_statistics_and_neighbours(labels):
         own = values[labels == label]
         assert figures == pytest.approx((own.size, own.mean(), own.std(), own.max()), abs=1e-5)
     sides = [
-        zip(a.ravel(), b.ravel(), strict=True)
-        for a, b in ((labels[1:], labels[:-1]), (labels[:, 1:], labels[:, :-1]))
+        zip(a.ravel(), b.ravel(), strict=True) for a, b in ((labels[1:], labels[:-1]), (labels[:, 1:], labels[:, :-1]))
     ]
     expected = {(min(pair), max(pair)) for side in sides for pair in side if 0 < min(pair) < max(pair)}
     assert set(map(tuple, touching_pairs(labels))) == expected

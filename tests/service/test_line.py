@@ -27,10 +27,7 @@ def test_results_are_recorded_and_found_again(server):
     ]
 
     def found(**filters):
-        return [
-            each["id"]
-            for each in server.get("/results", params={"part_id": "p1"} | filters).json()["results"]
-        ]
+        return [each["id"] for each in server.get("/results", params={"part_id": "p1"} | filters).json()["results"]]
 
     assert found(recipe="discs", source="s") == [each.json()["id"] for each in (cut, bad, good)]
     assert found(verdict="fail") == found(frame_id=bad.json()["frame_id"]) == [bad.json()["id"]]
@@ -86,14 +83,9 @@ def test_a_late_verdict_is_one_error(server):
     assert [each["verdict"] for each in server.get("/results?recipe=hurried").json()["results"]] == ["error"]
 
 
-@pytest.mark.parametrize(
-    ("recipe", "task"), [("wheat", "grains"), ("pavement", "cracks"), ("even-finish", "defects")]
-)
+@pytest.mark.parametrize(("recipe", "task"), [("wheat", "grains"), ("pavement", "cracks"), ("even-finish", "defects")])
 def test_the_example_recipes_fail_a_bad_sample(server, recipe, task):
-    assert (
-        server.post(f"/inspect/{recipe}", content=sample_png(task, shape=(512, 640))).json()["verdict"]
-        == "fail"
-    )
+    assert server.post(f"/inspect/{recipe}", content=sample_png(task, shape=(512, 640))).json()["verdict"] == "fail"
 
 
 def test_overload_is_refused_and_recorded_and_sigterm_drains(tmp_path, recipes):
@@ -105,9 +97,7 @@ def test_overload_is_refused_and_recorded_and_sigterm_drains(tmp_path, recipes):
         responses = list(pool.map(lambda _: server.post("/inspect/discs", content=frame), range(24)))
         assert {each.status_code for each in responses} == {200, 503}
         assert {
-            (each.headers["Retry-After"], each.json()["verdict"])
-            for each in responses
-            if each.status_code == 503
+            (each.headers["Retry-After"], each.json()["verdict"]) for each in responses if each.status_code == 503
         } == {("1", "error")}
         assert len(server.get("/results").json()["results"]) == 24
         client = Client(str(server.base_url), patience=120)
@@ -150,7 +140,5 @@ def test_beyond_loopback_a_key_is_made_once_and_required(tmp_path):
             server.get(path, auth=("any", "wrong")).status_code
             for path in ("/models", "/results", "/metrics", "/recipes", "/samples/pv")
         } == {401}
-        assert {server.get(path).status_code for path in ("/", "/docs", "/console/main.js", "/healthz")} == {
-            200
-        }
+        assert {server.get(path).status_code for path in ("/", "/docs", "/console/main.js", "/healthz")} == {200}
         assert (server.log().count(key), server.log("err").count(key)) == (0, 1)

@@ -99,9 +99,11 @@ def test_requests_as_cameras_make_them(server, data):
 
 @pytest.mark.parametrize("verb", ["GET", "HEAD"])
 def test_connection_tests(server, verb):
-    assert [
-        server.request(verb, path).status_code for path in (GRAINS, "/inspect/discs/", "/inspect/none")
-    ] == [200, 200, 404]
+    assert [server.request(verb, path).status_code for path in (GRAINS, "/inspect/discs/", "/inspect/none")] == [
+        200,
+        200,
+        404,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -175,9 +177,7 @@ def test_any_body_is_read_or_refused(pieces, content_type):
 
 def test_ids_are_echoed_and_logged_as_one_line_without_the_key(server):
     headers = {"X-Source": "kamera-ü".encode(), "X-Part-Id": "7"}
-    reply = server.post(
-        GRAINS, content=PNG, params={"frame_id": 'a\n"b', "api_key": "hush"}, headers=headers
-    ).json()
+    reply = server.post(GRAINS, content=PNG, params={"frame_id": 'a\n"b', "api_key": "hush"}, headers=headers).json()
     assert (reply["frame_id"], reply["source"], reply["part_id"]) == ('a\n"b', "kamera-ü", "7")
     wait_for(lambda: 'a\n"b' in [json.loads(line).get("frame_id") for line in server.log().splitlines()])
     assert "hush" not in server.log() + server.log("err")
@@ -213,9 +213,7 @@ def test_the_async_client(server):
                 await client.find("grains", PNG, mask="none")
             return [
                 reply["verdict"]
-                for reply in await asyncio.gather(
-                    client.inspect("discs", PIXELS), client.inspect("discs", b"junk")
-                )
+                for reply in await asyncio.gather(client.inspect("discs", PIXELS), client.inspect("discs", b"junk"))
             ]
 
     assert asyncio.run(calls()) == ["pass", "error"]

@@ -23,9 +23,7 @@ def page(tmp_path):
         page.on("pageerror", faults.append)
         page.on(
             "request",
-            lambda request: (
-                "127.0.0.1" in request.url or request.url.startswith("data:") or faults.append(request.url)
-            ),
+            lambda request: "127.0.0.1" in request.url or request.url.startswith("data:") or faults.append(request.url),
         )
         expect.set_options(timeout=30_000)
         yield page

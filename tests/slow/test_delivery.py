@@ -65,9 +65,7 @@ def test_every_answered_result_survives_kills_and_an_outage(tmp_path, recipes):
                 broker.stop() if turn == 1 else broker.start()
             server, enough = Server(tmp_path, *flags, until="/healthz"), len(answered) + 15 + turn
             cameras = [
-                threading.Thread(
-                    target=send_until_killed, args=(server.base_url.join("/inspect/discs"), answered)
-                )
+                threading.Thread(target=send_until_killed, args=(server.base_url.join("/inspect/discs"), answered))
                 for _ in range(3)
             ]
             for camera in cameras:

@@ -12,9 +12,7 @@ from linelens.line.recipe import Recipe
 from support import ROOT, sample_png
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
 def test_a_pages_examples_and_links(page, server, inspector, tmp_path):
     text = page.read_text()
     assert [link for link in re.findall(r"\]\(([^)#]+)", text) if not (page.parent / link).exists()] == []
@@ -23,9 +21,7 @@ def test_a_pages_examples_and_links(page, server, inspector, tmp_path):
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "NO_PROXY": "127.0.0.1",
     }
-    for language, code in re.findall(
-        r"```(sh|python|toml)\n(.*?)```", text.replace(":8000", f":{server.port}"), re.S
-    ):
+    for language, code in re.findall(r"```(sh|python|toml)\n(.*?)```", text.replace(":8000", f":{server.port}"), re.S):
         if language != "toml":
             program = ["bash", "-eo", "pipefail"] if language == "sh" else [sys.executable]
             finished = subprocess.run(

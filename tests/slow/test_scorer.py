@@ -18,9 +18,7 @@ from support import DATA, SHARED, cli, needs_data
 )
 def test_eval_agrees_with_the_independent_scorer(server, task, path, name):
     theirs = json.loads(
-        subprocess.check_output(
-            [sys.executable, SHARED / "score", str(server.base_url.join(path)), DATA / name]
-        )
+        subprocess.check_output([sys.executable, SHARED / "score", str(server.base_url.join(path)), DATA / name])
     )
     ours = json.loads(cli("eval", task, DATA / name, "--json", "--device", "cpu").stdout)
     del theirs["median_ms"]

@@ -109,17 +109,14 @@ def test_every_other_architecture_is_exported_and_served(folder):
     }
     with serving(folder, "--models", "models", until="/healthz") as server:
         for name, call in calls.items():
-            assert (
-                server.post(f"{call}model={name}", content=sample_png("grains")).json()["model"]["name"]
-                == name
-            )
+            assert server.post(f"{call}model={name}", content=sample_png("grains")).json()["model"]["name"] == name
         classified = server.post("/segment/grains?classifier=shapes", content=sample_png("grains")).json()
         assert set(classified["summary"]["classes"]) == {"long", "round"}
         sound, faulty = (
             [
-                server.post(
-                    "/detect/defects?model=taught", content=encode(part(seed, defects).picture)
-                ).json()["summary"]["anomaly_score"]
+                server.post("/detect/defects?model=taught", content=encode(part(seed, defects).picture)).json()[
+                    "summary"
+                ]["anomaly_score"]
                 for seed in range(50, 56)
             ]
             for defects in (0, 2)

@@ -37,9 +37,7 @@ AWKWARD = [
 
 def check(result):
     reply, labels, task = result.reply, result.labels, result.call.task
-    TypeAdapter(Reply[task.measurements, task.summary]).validate_json(
-        result.encoded(), strict=True, extra="forbid"
-    )
+    TypeAdapter(Reply[task.measurements, task.summary]).validate_json(result.encoded(), strict=True, extra="forbid")
     assert [each["id"] for each in reply["components"]] == list(range(1, reply["count"] + 1))
     assert labels.max() == reply["count"]
     for each in reply["components"]:
@@ -55,9 +53,7 @@ def test_a_reply_keeps_its_schema_and_agrees_with_its_masks(inspector, task, met
     result = inspector.inspect(task, picture, "rgb", method=method, mm_per_px="0.1,0.2")
     assert result.reply["count"]
     check(result)
-    assert np.array_equal(
-        result.labels, inspector.inspect(task, picture[..., ::-1], "bgr", method=method).labels
-    )
+    assert np.array_equal(result.labels, inspector.inspect(task, picture[..., ::-1], "bgr", method=method).labels)
 
 
 @pytest.mark.parametrize(("task", "method"), METHODS)
@@ -79,9 +75,7 @@ def test_a_region_gives_the_crops_result_in_the_frames_coordinates(inspector, ta
 
 
 def test_ids_follow_reading_order_and_the_edge_truncates(inspector):
-    result = inspector.inspect(
-        "grains", discs([(150, 38), (50, 42), (195, 108), (100, 110)]), method="watershed"
-    )
+    result = inspector.inspect("grains", discs([(150, 38), (50, 42), (195, 108), (100, 110)]), method="watershed")
     assert [round(each["center"][0], -1) for each in result.reply["components"]] == [50, 150, 100, 190]
     assert [each["truncated"] for each in result.reply["components"]] == [False, False, False, True]
 
@@ -92,12 +86,8 @@ def test_millimetres_come_only_with_a_scale(inspector):
         for more in ({}, {"mm_per_px": (0.5, 2)})
     )
     assert b"_mm" not in plain.encoded()
-    assert measurements(scaled, "length_mm") == pytest.approx(
-        2 * np.array(measurements(plain, "length_px")), rel=0.02
-    )
-    assert measurements(scaled, "width_mm") == pytest.approx(
-        0.5 * np.array(measurements(plain, "width_px")), rel=0.02
-    )
+    assert measurements(scaled, "length_mm") == pytest.approx(2 * np.array(measurements(plain, "length_px")), rel=0.02)
+    assert measurements(scaled, "width_mm") == pytest.approx(0.5 * np.array(measurements(plain, "width_px")), rel=0.02)
 
 
 def test_formats(inspector, tmp_path):
@@ -106,9 +96,7 @@ def test_formats(inspector, tmp_path):
             "grains", discs([(50, 50), (120, 90)], shape=(200, 300)), method="watershed", format=name, **more
         )
 
-    rows = list(
-        csv.DictReader(io.StringIO(formatted("csv", frame_id='=1+"2",\nü').encoded().decode("utf-8-sig")))
-    )
+    rows = list(csv.DictReader(io.StringIO(formatted("csv", frame_id='=1+"2",\nü').encoded().decode("utf-8-sig"))))
     assert [(row["id"], row["frame_id"]) for row in rows] == [("1", '\'=1+"2",\nü'), ("2", '\'=1+"2",\nü')]
     (tmp_path / "coco.json").write_bytes(formatted("coco").encoded())
     loaded = COCO(tmp_path / "coco.json")

@@ -15,12 +15,8 @@ def drawn(paths, width, shape=(400, 400), depth=130):
         along = np.gradient(path)
         across = 1j * along / np.abs(along) * (width - 1 / 8) / 2
         outline = np.r_[path + across, (path - across)[::-1]] * 8
-        cv2.fillPoly(
-            fine, [np.round((np.c_[outline.real, outline.imag] - 0.5) * 16).astype(np.int32)], 255, shift=4
-        )
-    return noisy(
-        190 - depth / 255 * cv2.resize(fine, shape[::-1], interpolation=cv2.INTER_AREA).astype(float)
-    )
+        cv2.fillPoly(fine, [np.round((np.c_[outline.real, outline.imag] - 0.5) * 16).astype(np.int32)], 255, shift=4)
+    return noisy(190 - depth / 255 * cv2.resize(fine, shape[::-1], interpolation=cv2.INTER_AREA).astype(float))
 
 
 def wavy(angle, length=300, swing=7):
@@ -28,8 +24,7 @@ def wavy(angle, length=300, swing=7):
     return (
         200
         + 200j
-        + (along + 1j * (swing * np.sin(along / 19) + swing / 4 * np.sin(along / 7)))
-        * np.exp(1j * np.radians(angle))
+        + (along + 1j * (swing * np.sin(along / 19) + swing / 4 * np.sin(along / 7))) * np.exp(1j * np.radians(angle))
     )
 
 
@@ -60,17 +55,12 @@ def test_each_method_finds_a_broken_crack_as_one_and_nothing_on_a_sound_surface(
 )
 def test_the_label_is_relative_to_travel(inspector, angle, travel, label):
     assert (
-        inspector.inspect("cracks", drawn([wavy(angle)], 3), travel_deg=travel).reply["components"][0][
-            "label"
-        ]
-        == label
+        inspector.inspect("cracks", drawn([wavy(angle)], 3), travel_deg=travel).reply["components"][0]["label"] == label
     )
 
 
 def test_crossing_cracks_are_a_network(inspector):
-    paths = [
-        wavy(angle) + shift * 1j * np.exp(1j * np.radians(angle)) for angle in (0, 90) for shift in (-60, 60)
-    ]
+    paths = [wavy(angle) + shift * 1j * np.exp(1j * np.radians(angle)) for angle in (0, 90) for shift in (-60, 60)]
     (crack,) = inspector.inspect("cracks", drawn(paths, 3)).reply["components"]
     assert (crack["label"], crack["measurements"]["branches"]) == ("network", 8)
 

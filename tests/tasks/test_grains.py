@@ -47,9 +47,7 @@ def test_uneven_light_a_tray_edge_and_dust(inspector, call):
     picture = np.pad(scene.picture, ((60, 0), (0, 0), (0, 0)), constant_values=36)
     picture[:25] = 190
     picture[35:52:9, ::40] = 220
-    result = inspector.inspect(
-        "grains", (picture * np.linspace(0.5, 1, 480)[:, None]).astype(np.uint8), "rgb", **call
-    )
+    result = inspector.inspect("grains", (picture * np.linspace(0.5, 1, 480)[:, None]).astype(np.uint8), "rgb", **call)
     assert not result.labels[:55].any()
     assert summarise([compare(TASKS["grains"], result.labels[60:], Truth(scene.labels))])["f1_50"] > 0.93
 
@@ -94,10 +92,7 @@ def test_shape_and_colour(inspector):
     (square,) = inspector.inspect(
         "regions", np.dstack([255 * cover, 0 * cover, 0 * cover]).astype(np.uint8), "rgb"
     ).reply["components"]
-    found = [
-        square["measurements"][name]
-        for name in ("aspect", "roundness", "solidity", "lab_l", "lab_a", "lab_b")
-    ]
+    found = [square["measurements"][name] for name in ("aspect", "roundness", "solidity", "lab_l", "lab_a", "lab_b")]
     assert found == pytest.approx([1, np.pi / 4, 1, 53.2, 80.1, 67.2], rel=0.08)
 
 

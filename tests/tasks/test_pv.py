@@ -42,9 +42,9 @@ def test_an_array_of_108_among_clutter(inspector, method, seed):
     scene = array_of_108(seed)
     result = inspector.inspect("pv", scene.picture, "rgb", method=method)
     assert places(result) == [(table + 1, row + 1, column + 1) for table, row, column in np.ndindex(3, 2, 18)]
-    assert [
-        scene.labels[int(y), int(x)] for x, y in (each["center"] for each in result.reply["components"])
-    ] == list(range(1, 109))
+    assert [scene.labels[int(y), int(x)] for x, y in (each["center"] for each in result.reply["components"])] == list(
+        range(1, 109)
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -53,8 +53,7 @@ def test_a_turned_array_is_numbered_along_its_own_rows(inspector, method, angle)
     turn = cv2.getRotationMatrix2D((320, 230), angle, 1) + [[0, 0, 60], [0, 0, 150]]  # noqa: RUF005
     result = inspector.inspect("pv", cv2.warpAffine(array(), turn, (760, 760), borderValue=45), method=method)
     expected = [
-        turn @ (75 + 52 * column, 45 + 145 * table + 32 * row, 1)
-        for table, row, column in np.ndindex(3, 3, 10)
+        turn @ (75 + 52 * column, 45 + 145 * table + 32 * row, 1) for table, row, column in np.ndindex(3, 3, 10)
     ]
     assert np.abs(np.mean(measurements(result, "corners"), 1) - expected).max() < 2
 
@@ -96,9 +95,7 @@ def test_modules_without_a_visible_seam_are_recovered(inspector):
 def test_a_module_a_patch_and_a_table_stand_out(inspector, palette, name):
     picture = array({(1, 2, 5): 215} | {(3, row, column): 205 for row, column in np.ndindex(4, 11)})
     picture[218:226, 170:178] += 60
-    result = inspector.inspect(
-        "pv", picture if palette is None else cv2.applyColorMap(picture, palette), "bgr"
-    )
+    result = inspector.inspect("pv", picture if palette is None else cv2.applyColorMap(picture, palette), "bgr")
     assert result.reply["summary"]["palette"] == name
     assert (places(result, "stands_out"), places(result, "patch_stands_out")) == ([(1, 2, 5)], [(2, 2, 3)])
     assert {table for table, _, _ in places(result, "table_stands_out")} == {3}
@@ -136,16 +133,12 @@ def test_el_cells_are_counted(inspector, rows, columns, busbars, halved, turns):
     assert places(result)[-1] == (1, *(rows, columns * (1 + halved))[:: 1 - 2 * turns])
     truth = np.rot90(scene.labels, turns)
     assert (
-        len({truth[int(y), int(x)] for x, y in (each["center"] for each in result.reply["components"])})
-        == truth.max()
+        len({truth[int(y), int(x)] for x, y in (each["center"] for each in result.reply["components"])}) == truth.max()
     )
 
 
 def test_el_rows_and_columns_can_be_given(inspector):
-    assert (
-        inspector.inspect("pv", sample("el").picture, "rgb", target="cells", rows=3, columns=5).reply["count"]
-        == 15
-    )
+    assert inspector.inspect("pv", sample("el").picture, "rgb", target="cells", rows=3, columns=5).reply["count"] == 15
 
 
 @pytest.mark.parametrize("gap", [0.02, 0.06, 0.12])

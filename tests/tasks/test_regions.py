@@ -52,9 +52,7 @@ def test_dark_objects_are_found_without_being_told(inspector):
 
 
 def test_one_region_grows_from_a_seed(inspector):
-    (disc,) = inspector.inspect("regions", PICTURE, method="grow", seed_x=140, seed_y=100, blur=0).reply[
-        "components"
-    ]
+    (disc,) = inspector.inspect("regions", PICTURE, method="grow", seed_x=140, seed_y=100, blur=0).reply["components"]
     assert disc["center"] == pytest.approx([140.5, 100.5], abs=0.3)
 
 
@@ -64,9 +62,7 @@ def test_one_region_grows_from_a_seed(inspector):
 def test_morphology(inspector, morphology, count, side):
     picture = np.zeros((60, 80), np.uint8)
     picture[20:40, 10:30] = picture[20:40, 32:52] = 200
-    components = inspector.inspect("regions", picture, blur=0, morphology=morphology, radius=2).reply[
-        "components"
-    ]
+    components = inspector.inspect("regions", picture, blur=0, morphology=morphology, radius=2).reply["components"]
     assert (len(components), components[0]["box"][3] - components[0]["box"][1]) == (count, side)
 
 

@@ -39,9 +39,7 @@ def named_files(paths: list[Path], out: Path | None) -> dict[str, Path]:
         raise OptionError(f"--out {out} holds input, which could be overwritten. Choose another folder.")
     root = os.path.commonpath(folders)
     files = (
-        file
-        for path in paths
-        for file in (files_in(path, (*SUFFIXES, *VIDEO_SUFFIXES)) if path.is_dir() else [path])
+        file for path in paths for file in (files_in(path, (*SUFFIXES, *VIDEO_SUFFIXES)) if path.is_dir() else [path])
     )
     named = {
         os.fsencode(file.relative_to(root).as_posix()).decode(errors="backslashreplace"): file
@@ -76,6 +74,4 @@ def _video_frames(name: str, path: Path) -> Iterator[Item]:
         number += 1
     # Some containers only estimate their count.
     if not number or number < 0.98 * declared - 1:
-        yield Item(
-            name, DamagedFrameError(f"The video is damaged or cut short: {number} frames could be read.")
-        )
+        yield Item(name, DamagedFrameError(f"The video is damaged or cut short: {number} frames could be read."))

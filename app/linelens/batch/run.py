@@ -33,9 +33,7 @@ class Outputs:
 
 
 class Batch:
-    def __init__(
-        self, inspector: Inspector, job: Task | Recipe, options: dict[str, str], outputs: Outputs
-    ) -> None:
+    def __init__(self, inspector: Inspector, job: Task | Recipe, options: dict[str, str], outputs: Outputs) -> None:
         self._inspector, self._job, self._options, self._outputs = inspector, job, options, outputs
         self._call = job.call(options) if isinstance(job, Recipe) else parse_call(job, options)
         self._model = inspector.model_for(self._call)
@@ -100,9 +98,7 @@ class Batch:
         except (LineLensError, OSError) as error:
             refusal = LineLensError(str(error))
             reply, result = (
-                unjudged(self._job, given, refusal).reply
-                if isinstance(self._job, Recipe)
-                else {"error": str(error)},
+                unjudged(self._job, given, refusal).reply if isinstance(self._job, Recipe) else {"error": str(error)},
                 None,
             )
         reply |= {"frame_id": item.name} | ({} if item.time_s is None else {"time_s": item.time_s})

@@ -9,7 +9,9 @@ from typer import Exit, echo
 from linelens.cli.flags import setting
 
 _INSTALL = "Install the extra `gpu`: in a checkout, `make install-gpu` or pip install '.[gpu]'."
-_DRIVER = "Install NVIDIA's driver, release 580 or later, and check it with nvidia-smi. A container also needs --gpus all."
+_DRIVER = (
+    "Install NVIDIA's driver, release 580 or later, and check it with nvidia-smi. A container also needs --gpus all."
+)
 
 
 def doctor(
@@ -52,9 +54,7 @@ def doctor(
         )
     gpu = gpu_fault(Device("cuda", device_index, tensorrt_cache=tensorrt_cache))
     if not any(fault for _, fault, _ in checks):
-        checks.append(
-            ("A convolution on the GPU", gpu, "Check with nvidia-smi that the GPU has free memory.")
-        )
+        checks.append(("A convolution on the GPU", gpu, "Check with nvidia-smi that the GPU has free memory."))
     for name, fault, cure in checks:
         echo(f"FAIL  {name}: {fault}.\n      {cure}" if fault else f"ok    {name}")
     echo("Models will run on the CPU." if gpu else "Models will run on the GPU.")

@@ -15,12 +15,8 @@ def evaluate(
     folder: Annotated[Path, Argument(help="A folder of labelled frames, as for training.")],
     method: Annotated[list[str] | None, Option(help="A method to score; may be repeated.")] = None,
     model: Annotated[list[str] | None, Option(help="A model to score; may be repeated.")] = None,
-    call: Annotated[
-        list[str] | None, Option(help="Options to score, as a query string; may be repeated.")
-    ] = None,
-    option: Annotated[
-        list[str] | None, Option("--option", "-o", metavar="NAME=VALUE", help="For all of them.")
-    ] = None,
+    call: Annotated[list[str] | None, Option(help="Options to score, as a query string; may be repeated.")] = None,
+    option: Annotated[list[str] | None, Option("--option", "-o", metavar="NAME=VALUE", help="For all of them.")] = None,
     report: Annotated[Path | None, Option(help="Write an HTML report, with the worst frames first.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON line for each, and no table.")] = False,
     masks: Masks = "auto",
@@ -48,14 +44,11 @@ def evaluate(
         for name, scores in outcome.scores.items():
             echo(
                 json.dumps(
-                    {"name": name, "set": outcome.dataset.name, "images": len(outcome.dataset.examples)}
-                    | scores
+                    {"name": name, "set": outcome.dataset.name, "images": len(outcome.dataset.examples)} | scores
                 )
             )
         return
-    table = Table(
-        "", *outcome.scores, title=f"{outcome.dataset.name}: {len(outcome.dataset.examples)} frames"
-    )
+    table = Table("", *outcome.scores, title=f"{outcome.dataset.name}: {len(outcome.dataset.examples)} frames")
     for metric in outcome.metrics():
         table.add_row(metric, *(f"{scores[metric]:g}" for scores in outcome.scores.values()))
     Console(markup=False).print(table)

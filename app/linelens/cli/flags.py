@@ -13,13 +13,9 @@ def setting(name: str, help: str, **more: Any) -> Any:
     return Option(f"--{name}", envvar=f"LINELENS_{name.upper().replace('-', '_')}", help=help, **more)
 
 
-ModelFolders = Annotated[
-    list[Path] | None, setting("models", "A folder of your own models; may be repeated.")
-]
+ModelFolders = Annotated[list[Path] | None, setting("models", "A folder of your own models; may be repeated.")]
 Recipes = Annotated[Path | None, setting("recipes", "A folder of recipes.")]
-DeviceKind = Annotated[
-    Literal["auto", "cuda", "cpu"], setting("device", "auto takes CUDA if it works; cuda insists.")
-]
+DeviceKind = Annotated[Literal["auto", "cuda", "cpu"], setting("device", "auto takes CUDA if it works; cuda insists.")]
 Masks = Annotated[
     Literal["auto", "binary", "instances", "classes"], Option(help="What the values in mask files stand for.")
 ]

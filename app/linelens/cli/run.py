@@ -13,12 +13,8 @@ FAILED, NOT_JUDGED = 1, 3
 def run(
     job: Annotated[str, Argument(metavar="TASK_OR_RECIPE", help="A task, a recipe's name, or a .toml file.")],
     paths: Annotated[list[Path], Argument(help="Image files, folders and videos.")],
-    option: Annotated[
-        list[str] | None, Option("--option", "-o", metavar="NAME=VALUE", help="As in HTTP.")
-    ] = None,
-    out: Annotated[
-        Path | None, Option(help="Write results.jsonl here and not to stdout; a rerun resumes.")
-    ] = None,
+    option: Annotated[list[str] | None, Option("--option", "-o", metavar="NAME=VALUE", help="As in HTTP.")] = None,
+    out: Annotated[Path | None, Option(help="Write results.jsonl here and not to stdout; a rerun resumes.")] = None,
     csv: Annotated[bool, Option("--csv", help="Also write results.csv.")] = False,
     coco: Annotated[bool, Option("--coco", help="Also write coco.json.")] = False,
     overlays: Annotated[bool, Option("--overlays", help="Also write a picture of each result.")] = False,
@@ -45,13 +41,9 @@ def run(
     name = one_of(job, [*TASKS, *files], "task or recipe")
     chosen = TASKS[name] if name in TASKS else Recipe(files[name], inspector)
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    verdicts = Batch(inspector, chosen, as_options(option), Outputs(out, csv, coco, overlays)).run(
-        paths, console
-    )
+    verdicts = Batch(inspector, chosen, as_options(option), Outputs(out, csv, coco, overlays)).run(paths, console)
     judged = (
-        f"{verdicts['pass']} passed, {verdicts['fail']} failed"
-        if name not in TASKS
-        else f"{verdicts['pass']} done"
+        f"{verdicts['pass']} passed, {verdicts['fail']} failed" if name not in TASKS else f"{verdicts['pass']} done"
     )
     console.print(f"{judged}, {verdicts['error']} with errors.")
     raise Exit(NOT_JUDGED if verdicts["error"] else FAILED if verdicts["fail"] else 0)

@@ -26,9 +26,7 @@ def sample(
     one_of(task, samples.SAMPLES, "sample")
     out = out or Path(task if count else f"{task}.png")
     if not count and out.suffix.lower() not in (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"):
-        raise OptionError(
-            f"--out {out}: end the name in .png, .jpg, .tif or .bmp, or add --count for a folder."
-        )
+        raise OptionError(f"--out {out}: end the name in .png, .jpg, .tif or .bmp, or add --count for a folder.")
     for number in range(seed, seed + (count or 1)):
         scene, name = samples.sample(task, number, (height, width)), f"{task}-{number:04d}.png"
         pictures = {

@@ -12,31 +12,21 @@ log = logging.getLogger("linelens")
 
 
 def serve(
-    host: Annotated[
-        str, setting("host", "The address to listen on. Any but loopback needs a key.")
-    ] = "127.0.0.1",
+    host: Annotated[str, setting("host", "The address to listen on. Any but loopback needs a key.")] = "127.0.0.1",
     port: Annotated[int, setting("port", "The port to listen on.", min=1, max=65535)] = 8000,
     models: ModelFolders = None,
     recipes: Recipes = None,
-    data: Annotated[Path, setting("data", "Holds the journal and the generated key.")] = Path(
-        "linelens-data"
-    ),
+    data: Annotated[Path, setting("data", "Holds the journal and the generated key.")] = Path("linelens-data"),
     device: DeviceKind = "auto",
     device_index: Annotated[int, setting("device-index", "Which GPU.", min=0)] = 0,
-    gpu_memory_mb: Annotated[
-        int | None, setting("gpu-memory-mb", "A cap on each model's GPU memory.", min=1)
-    ] = None,
+    gpu_memory_mb: Annotated[int | None, setting("gpu-memory-mb", "A cap on each model's GPU memory.", min=1)] = None,
     fp16: Annotated[bool, setting("fp16", "Half precision on the GPU.")] = False,
-    tensorrt_cache: Annotated[
-        Path | None, setting("tensorrt-cache", "Use TensorRT, keeping its engines here.")
-    ] = None,
+    tensorrt_cache: Annotated[Path | None, setting("tensorrt-cache", "Use TensorRT, keeping its engines here.")] = None,
     api_key: Annotated[
         str | None, setting("api-key", "The key; prefer the variable, which `ps` does not show.")
     ] = None,
     no_auth: Annotated[bool, setting("no-auth", "Serve without a key on any address.")] = False,
-    tls_cert: Annotated[
-        Path | None, setting("tls-cert", "A PEM certificate: serve HTTPS.", exists=True)
-    ] = None,
+    tls_cert: Annotated[Path | None, setting("tls-cert", "A PEM certificate: serve HTTPS.", exists=True)] = None,
     tls_key: Annotated[
         Path | None, setting("tls-key", "Its private key, if in a file of its own.", exists=True)
     ] = None,
@@ -48,16 +38,10 @@ def serve(
         int | None, setting("workers", "Frames analysed at once; by default the CPU quota.", min=1)
     ] = None,
     queue: Annotated[int, setting("queue", "Frames that may wait; more get a 503.", min=0)] = 16,
-    upload_timeout: Annotated[
-        float, setting("upload-timeout", "Seconds that an upload may stall.", min=0.1)
-    ] = 30,
-    results_mb: Annotated[
-        float, setting("results-mb", "The journal's cap on delivered results.", min=0.001)
-    ] = 5000,
+    upload_timeout: Annotated[float, setting("upload-timeout", "Seconds that an upload may stall.", min=0.1)] = 30,
+    results_mb: Annotated[float, setting("results-mb", "The journal's cap on delivered results.", min=0.001)] = 5000,
     frames_mb: Annotated[float, setting("frames-mb", "The journal's cap on frames.", min=0)] = 2000,
-    mqtt: Annotated[
-        str | None, setting("mqtt", "Deliver results to mqtt[s]://USER:PASSWORD@HOST:PORT/TOPIC.")
-    ] = None,
+    mqtt: Annotated[str | None, setting("mqtt", "Deliver results to mqtt[s]://USER:PASSWORD@HOST:PORT/TOPIC.")] = None,
     webhook: Annotated[str | None, setting("webhook", "POST results to this address.")] = None,
 ) -> None:
     """Serve HTTP."""

@@ -13,32 +13,24 @@ from linelens.errors import LineLensError
 
 
 def train(
-    task: Annotated[
-        Literal["pv", "grains", "cells", "cracks", "defects"], Argument(help="What the model finds.")
-    ],
+    task: Annotated[Literal["pv", "grains", "cells", "cracks", "defects"], Argument(help="What the model finds.")],
     folders: Annotated[list[Path] | None, Argument(help="Folders of labelled frames.")] = None,
     *,
     out: Annotated[Path, Option(help="The folder of models to write into.")],
     name: Annotated[str | None, Option(help="The model's name; my-TASK by default.")] = None,
     minutes: Annotated[float, Option(min=0.01, help="The time budget.")] = 10,
-    steps: Annotated[
-        int | None, Option(min=1, help="Stop after this many steps, if that comes first.")
-    ] = None,
+    steps: Annotated[int | None, Option(min=1, help="Stop after this many steps, if that comes first.")] = None,
     architecture: Annotated[
         Literal["lean", "unet", "inception", "memory", "classifier", "maskrcnn"],
         Option(help="Defects without masks always get memory."),
     ] = "lean",
-    width: Annotated[
-        int | None, Option(min=2, max=128, help="A U-Net's first channels; starts afresh.")
-    ] = None,
+    width: Annotated[int | None, Option(min=2, max=128, help="A U-Net's first channels; starts afresh.")] = None,
     backbone: Annotated[str | None, Option(help="A timm model, for a classifier or Mask R-CNN.")] = None,
     start: Annotated[str | None, Option(help="The model to fine-tune: a shipped name or a .pt file.")] = None,
     afresh: Annotated[bool, Option("--afresh", help="Start from random weights.")] = False,
     masks: Masks = "auto",
     generated: Annotated[float, Option(min=0, max=1, help="The share of crops from generated scenes.")] = 0,
-    backgrounds: Annotated[
-        list[Path] | None, Option(help="Frames without objects, for those scenes.")
-    ] = None,
+    backgrounds: Annotated[list[Path] | None, Option(help="Frames without objects, for those scenes.")] = None,
     cutouts: Annotated[list[Path] | None, Option(help="Single objects on a plain ground, likewise.")] = None,
     credits: Annotated[Path | None, Option(help="A TOML file with each folder's credit and terms.")] = None,
     device: DeviceKind = "auto",

@@ -57,9 +57,7 @@ def read_class_folders(folder: Path) -> Dataset:
     ]
     dataset = _checked(folder, examples, "class folders")
     if len(dataset.classes) < 2 or "images" in dataset.classes:
-        raise DatasetError(
-            f"{folder}: a classifier needs one folder of crops for each of two or more classes."
-        )
+        raise DatasetError(f"{folder}: a classifier needs one folder of crops for each of two or more classes.")
     return dataset
 
 
@@ -130,6 +128,4 @@ def _read_counts(path: Path, root: Path) -> list[Example]:
         rows = csv.DictReader(path.read_text("utf-8-sig").splitlines(), skipinitialspace=True)
         return [Example(root / row["file"], partial(counted, int(row["count"]))) for row in rows]
     except (KeyError, TypeError, ValueError) as error:
-        raise DatasetError(
-            f"{path}: needs the comma-separated columns file and count ({error!r})."
-        ) from error
+        raise DatasetError(f"{path}: needs the comma-separated columns file and count ({error!r}).") from error

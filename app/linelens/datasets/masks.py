@@ -22,9 +22,7 @@ _MOST_CLASSES = 32
 _SUFFIX = re.compile(r"[_-](masks?|labels?|gt|seg)$", re.IGNORECASE)
 
 
-def read_masks(
-    images: list[Path], image_root: Path, mask_root: Path, kind: MaskKind
-) -> tuple[list[Example], str]:
+def read_masks(images: list[Path], image_root: Path, mask_root: Path, kind: MaskKind) -> tuple[list[Example], str]:
     """The examples, and how their masks were read."""
     exact, numbered = defaultdict(list), defaultdict(list)
     for path in files_in(mask_root):
@@ -93,9 +91,7 @@ def _fitting(paths: list[Path], expected: Path, shape: Shape) -> list[tuple[Arra
     masks = [_values(path) for path in paths]
     for path, (values, _) in zip(paths, masks, strict=True):
         if values.shape != shape:
-            raise DatasetError(
-                f"{path} is {values.shape[1]}×{values.shape[0]}, but its frame is {shape[1]}×{shape[0]}"
-            )
+            raise DatasetError(f"{path} is {values.shape[1]}×{values.shape[0]}, but its frame is {shape[1]}×{shape[0]}")
     return masks
 
 

@@ -117,10 +117,7 @@ def _coco_objects(entry: Any, annotations: list[Any], names: dict[int, str], sha
 
 
 def read_labelme(images: list[Path], label_of: Callable[[Path], Path]) -> list[Example]:
-    return [
-        Example(image, partial(_draw, label_of(image), partial(_labelme, label_of(image))))
-        for image in images
-    ]
+    return [Example(image, partial(_draw, label_of(image), partial(_labelme, label_of(image)))) for image in images]
 
 
 def _labelme(path: Path, shape: Shape) -> Iterable[Drawn]:
@@ -144,10 +141,7 @@ def _labelme(path: Path, shape: Shape) -> Iterable[Drawn]:
 
 def read_yolo(folder: Path, images: list[Path], label_of: Callable[[Path], Path]) -> list[Example]:
     names = _yolo_names(folder)
-    return [
-        Example(image, partial(_draw, label_of(image), partial(_yolo, label_of(image), names)))
-        for image in images
-    ]
+    return [Example(image, partial(_draw, label_of(image), partial(_yolo, label_of(image), names))) for image in images]
 
 
 def _yolo_names(folder: Path) -> dict[int, str]:

@@ -48,14 +48,9 @@ def contest(
         inspector.model_for(call)
     classifiers = {"classifier" in options for options in entries.values()}
     if len(classifiers) > 1:
-        raise OptionError(
-            "Classifiers are scored on class folders, and so not beside methods that find objects."
-        )
+        raise OptionError("Classifiers are scored on class folders, and so not beside methods that find objects.")
     dataset = read_class_folders(folder) if True in classifiers else read_dataset(folder, masks)
-    tallies = {
-        name: [_tally(inspector, call, example) for example in dataset.examples]
-        for name, call in calls.items()
-    }
+    tallies = {name: [_tally(inspector, call, example) for example in dataset.examples] for name, call in calls.items()}
     scores = {
         name: summarise(frames) | {"median_ms": round(float(np.median([each["ms"] for each in frames])), 1)}
         for name, frames in tallies.items()

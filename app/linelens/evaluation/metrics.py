@@ -25,9 +25,7 @@ def compare(task: Task, found: LabelMap, truth: Truth) -> Tally:
         return _partitions(found, truth.segmentations) | {"count": count}
     if task.judged_as == "partition":
         return _partitions(found, [np.maximum(truth.labels, 0)]) | {"count": count}
-    return (
-        _pixels(found, truth.labels, count) if task.judged_as == "pixels" else _objects(found, truth.labels)
-    )
+    return _pixels(found, truth.labels, count) if task.judged_as == "pixels" else _objects(found, truth.labels)
 
 
 def summarise(tallies: Sequence[Tally]) -> dict[str, float]:
@@ -37,10 +35,7 @@ def summarise(tallies: Sequence[Tally]) -> dict[str, float]:
     scores: dict[str, float] = {}
     if "matched_50" in total:
         everything = total["instances"] + total["answers"]
-        scores = {
-            f"f1_{level}": 2 * total[f"matched_{level}"] / everything if everything else 1
-            for level in (50, 75)
-        }
+        scores = {f"f1_{level}": 2 * total[f"matched_{level}"] / everything if everything else 1 for level in (50, 75)}
         scores["instances"] = total["instances"]
         scores["missed"] = total["instances"] - total["matched_50"]
         scores["invented"] = total["answers"] - total["matched_50"]
@@ -54,7 +49,9 @@ def summarise(tallies: Sequence[Tally]) -> dict[str, float]:
     if total["clean"]:
         scores["false_alarms"] = total["false_alarms"] / total["clean"]
     if total["faulty"] and total["clean"] and "anomaly_score" in total:
-        faulty, clean = (np.sort([each["anomaly_score"] for each in tallies if kind in each]) for kind in ("faulty", "clean"))
+        faulty, clean = (
+            np.sort([each["anomaly_score"] for each in tallies if kind in each]) for kind in ("faulty", "clean")
+        )
         scores["auroc"] = np.mean([np.searchsorted(clean, faulty, side) for side in ("left", "right")]) / len(clean)
     for name in ("accuracy", "asa", "recall", "undersegmentation", "density", "count", "count_error"):
         if name in total:

@@ -68,9 +68,7 @@ def decode(data: bytes, max_megapixels: float = MAX_MEGAPIXELS, raw: Raw | None 
     warnings = []
     if has_more_pages:
         warnings.append(
-            Notice(
-                code="first_page_only", message="The file holds several pictures; only the first was read."
-            )
+            Notice(code="first_page_only", message="The file holds several pictures; only the first was read.")
         )
     if _is_radiometric(header):
         warnings.append(
@@ -92,7 +90,8 @@ def _open(data: bytes) -> tuple[ImageFile.ImageFile, bool]:
     reader = _reader(data)
     if reader is None:
         raise NotAnImageError(
-            f"Data that starts with {data[:12]!r} is not JPEG, PNG, TIFF, BMP, WebP or PNM. For raw pixels, give pixel_format, width and height."
+            f"Data that starts with {data[:12]!r} is not JPEG, PNG, TIFF, BMP, WebP or PNM. For raw "
+            "pixels, give pixel_format, width and height."
         )
     try:
         header = reader(io.BytesIO(data))

@@ -46,9 +46,7 @@ class Raw:
         if self.pixel_format == "NV12":
             return Frame(cv2.cvtColor(self._rows(data, 8, self.height * 3 // 2), cv2.COLOR_YUV2RGB_NV12))
         if self.pixel_format in _YUV:
-            return Frame(
-                cv2.cvtColor(self._rows(data, 16).reshape(self.height, -1, 2), _YUV[self.pixel_format])
-            )
+            return Frame(cv2.cvtColor(self._rows(data, 16).reshape(self.height, -1, 2), _YUV[self.pixel_format]))
         if self.pixel_format in ("RGB8", "BGR8"):
             pixels = self._rows(data, 24).reshape(self.height, -1, 3)
             return Frame(pixels if self.pixel_format == "RGB8" else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
@@ -64,9 +62,9 @@ class Raw:
         if depth == 8:
             return self._rows(data, 8)
         if packing:
-            return _unpacked(
-                self._rows(data, 12), packing, self.width * (1 if self.stride else self.height)
-            ).reshape(self.height, -1)
+            return _unpacked(self._rows(data, 12), packing, self.width * (1 if self.stride else self.height)).reshape(
+                self.height, -1
+            )
         pixels = self._rows(data, 16).view("<u2")
         if pixels.max() >> depth:
             raise DamagedFrameError(
@@ -82,9 +80,7 @@ class Raw:
             count, row = 1, -(-self.width * self.height * bits // 8)
         stride = self.stride or row
         if stride < row:
-            raise OptionError(
-                f"stride: {stride} is under the {row} bytes that a row of {self.width} pixels takes."
-            )
+            raise OptionError(f"stride: {stride} is under the {row} bytes that a row of {self.width} pixels takes.")
         # Some drivers leave out the last row's padding.
         if len(data) not in (stride * count, stride * (count - 1) + row):
             raise DamagedFrameError(
@@ -99,6 +95,4 @@ def _unpacked(rows: Array, packing: str, count: int) -> Array:
     triples = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 3))).reshape(len(rows), -1, 3).astype(np.uint16)
     first, middle, last = np.moveaxis(triples, 2, 0)
     even = first | (middle & 15) << 8 if packing == "p" else first << 4 | middle & 15
-    return np.ascontiguousarray(
-        np.stack([even, last << 4 | middle >> 4], 2).reshape(len(rows), -1)[:, :count]
-    )
+    return np.ascontiguousarray(np.stack([even, last << 4 | middle >> 4], 2).reshape(len(rows), -1)[:, :count])

@@ -18,6 +18,8 @@ SIZE_OCTAVES = 9
 """A `size` output of s means objects 2 ** (9 s) pixels wide."""
 
 MOST_ENLARGEMENT = 2.5
+LEAST_SIDE = 96
+"""Neither training nor serving enlarges a frame more than that, or shrinks its long side under this."""
 
 
 class _Section(BaseModel):

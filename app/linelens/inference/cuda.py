@@ -66,6 +66,4 @@ def half_precision(graph: bytes) -> bytes:
         from onnxruntime.transformers.float16 import convert_float_to_float16
     except ImportError as error:
         raise DeviceError("--fp16 needs the extra `gpu`: pip install '.[gpu]'") from error
-    return bytes(
-        convert_float_to_float16(onnx.load_from_string(graph), keep_io_types=True).SerializeToString()
-    )
+    return bytes(convert_float_to_float16(onnx.load_from_string(graph), keep_io_types=True).SerializeToString())

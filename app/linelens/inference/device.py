@@ -76,9 +76,7 @@ def choose(wanted: Device) -> Device:
     if fault is None:
         return gpu
     if wanted.kind == "cuda":
-        raise DeviceError(
-            f"CUDA was asked for but does not work: {fault}. Run `linelens doctor` for the cure."
-        )
+        raise DeviceError(f"CUDA was asked for but does not work: {fault}. Run `linelens doctor` for the cure.")
     log.info("CUDA is not usable (%s); `linelens doctor` says more.", fault)
     return replace(wanted, kind="cpu")
 

@@ -97,9 +97,7 @@ class Model:
         except DeviceError:
             raise
         except Exception as error:
-            raise ModelError(
-                f"{self.path}: not an ONNX model with one uint8 or float input ({error})."
-            ) from error
+            raise ModelError(f"{self.path}: not an ONNX model with one uint8 or float input ({error}).") from error
         self._input_name = graph_input.name
         sizes = [size if isinstance(size, int) else None for size in graph_input.shape]
         shape = dict(zip(self.card.input.layout, sizes, strict=False))
@@ -132,20 +130,14 @@ class Model:
         spec = self.card.input
         tensor = pictures if pictures.ndim == 4 else pictures[..., None]
         if self._dtype != np.uint8:
-            tensor = (tensor * np.float32(1 / 255) - np.array(spec.mean, np.float32)) / np.array(
-                spec.std, np.float32
-            )
-        tensor = np.ascontiguousarray(
-            tensor.transpose(0, 3, 1, 2) if spec.layout == "NCHW" else tensor, self._dtype
-        )
+            tensor = (tensor * np.float32(1 / 255) - np.array(spec.mean, np.float32)) / np.array(spec.std, np.float32)
+        tensor = np.ascontiguousarray(tensor.transpose(0, 3, 1, 2) if spec.layout == "NCHW" else tensor, self._dtype)
         session = self._session()
         try:
             binding = session.io_binding()
             binding.bind_cpu_input(self._input_name, tensor)
             for output in session.get_outputs():
-                binding.bind_output(
-                    output.name, self.device.kind, self.device.index if self._is_on_gpu else 0
-                )
+                binding.bind_output(output.name, self.device.kind, self.device.index if self._is_on_gpu else 0)
             # One run at a time keeps GPU memory at one batch's worth.
             with self._lock if self._is_on_gpu else nullcontext():
                 session.run_with_iobinding(binding)
@@ -163,9 +155,7 @@ class Model:
     def _channels_first(self, answer: Array) -> Array:
         if answer.ndim == 3:
             return answer[:, None]
-        return (
-            answer if answer.ndim != 4 or answer.shape[1] <= answer.shape[3] else answer.transpose(0, 3, 1, 2)
-        )
+        return answer if answer.ndim != 4 or answer.shape[1] <= answer.shape[3] else answer.transpose(0, 3, 1, 2)
 
     def _activated(self, answer: Array) -> Array:
         answer = answer.astype(np.float32, copy=False)

@@ -27,9 +27,7 @@ class Models:
         # macOS leaves ._NAME.onnx beside each file on foreign drives.
         for path in sorted(folder.glob("[!.]*.onnx")):
             if path.stem in self.paths:
-                raise ModelError(
-                    f"{path}: the name {path.stem!r} is taken by {self.paths[path.stem]}. Rename it."
-                )
+                raise ModelError(f"{path}: the name {path.stem!r} is taken by {self.paths[path.stem]}. Rename it.")
             self.paths[path.stem] = path
         for card in folder.glob("[!.]*.json"):
             if not card.with_suffix(".onnx").exists():

@@ -32,7 +32,9 @@ CREATE TABLE results (
 CREATE INDEX by_time ON results (time);
 CREATE INDEX by_part ON results (part_id);
 CREATE INDEX by_frame ON results (frame_id);
-CREATE TABLE frames (id INTEGER PRIMARY KEY, passed INTEGER NOT NULL, size INTEGER NOT NULL, raw BLOB, data BLOB NOT NULL);
+CREATE TABLE frames (
+    id INTEGER PRIMARY KEY, passed INTEGER NOT NULL, size INTEGER NOT NULL, raw BLOB, data BLOB NOT NULL
+);
 CREATE INDEX by_passed ON frames (passed, id, size);
 CREATE TABLE deliveries (target TEXT PRIMARY KEY, delivered INTEGER NOT NULL);
 PRAGMA user_version = {FORMAT};
@@ -74,8 +76,7 @@ class Journal:
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;" + ("" if version else _SCHEMA)
             )
             self._sizes = {
-                table: self._writer.execute(f"SELECT total(size) FROM {table}").fetchone()[0]
-                for table in self._caps
+                table: self._writer.execute(f"SELECT total(size) FROM {table}").fetchone()[0] for table in self._caps
             }
 
     @contextmanager
@@ -106,9 +107,7 @@ class Journal:
         finally:
             reader.close()
 
-    def record(
-        self, recipe: Recipe, reply: dict[str, Any], received: datetime, sent: Sent | None
-    ) -> dict[str, Any]:
+    def record(self, recipe: Recipe, reply: dict[str, Any], received: datetime, sent: Sent | None) -> dict[str, Any]:
         """Returns the id, the universally unique id and the time that the result got."""
         marks = {"uid": str(uuid.uuid4()), "time": timestamp(received)}
         captured = {"captured_at": moment} if (moment := reply.get("image", {}).get("captured_at")) else {}
@@ -118,9 +117,7 @@ class Journal:
         with self._writing() as database:
             database.execute("INSERT OR IGNORE INTO recipes VALUES (?, ?)", (recipe.hash, recipe.text))
             columns = (marks["time"], recipe.name, *map(reply.get, FILTERS[1:]), size, brief, whole)
-            number = database.execute(
-                "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", columns
-            ).lastrowid
+            number = database.execute("INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", columns).lastrowid
             self._sizes["results"] += size
             if sent and 0 < len(sent.data) <= self._caps["frames"]:
                 raw = orjson.dumps(asdict(sent.raw)) if sent.raw else None
@@ -157,9 +154,7 @@ class Journal:
         self._sizes[table] -= sum(size for (size,) in sizes)
         return bool(sizes)
 
-    def search(
-        self, conditions: dict[str, object], limit: int, oldest_first: bool = False
-    ) -> list[dict[str, Any]]:
+    def search(self, conditions: dict[str, object], limit: int, oldest_first: bool = False) -> list[dict[str, Any]]:
         """Each condition is an SQL comparison, such as `time >=`, with its value."""
         rows = self._read(
             f"SELECT id, brief, id IN (SELECT id FROM frames) FROM results WHERE {_where(conditions)} "
@@ -168,13 +163,13 @@ class Journal:
             limit,
         )
         return [
-            {"id": number, **orjson.loads(brief), "has_frame": bool(has_frame)}
-            for number, brief, has_frame in rows
+            {"id": number, **orjson.loads(brief), "has_frame": bool(has_frame)} for number, brief, has_frame in rows
         ]
 
     def tally(self, conditions: dict[str, object], seconds: int) -> list[dict[str, Any]]:
         rows = self._read(
-            "SELECT strftime('%s', time) / ? * ? AS start, total(verdict = 'pass'), total(verdict = 'fail'), total(verdict = 'error') "
+            "SELECT strftime('%s', time) / ? * ? AS start, total(verdict = 'pass'), total(verdict = "
+            "'fail'), total(verdict = 'error') "
             f"FROM results WHERE {_where(conditions)} GROUP BY start ORDER BY start DESC LIMIT 1000",
             *(seconds, seconds, *conditions.values()),
         )
@@ -198,9 +193,7 @@ class Journal:
     def frame(self, number: int) -> Sent:
         for data, raw in self._read("SELECT data, raw FROM frames WHERE id = ?", number):
             return Sent(data, Raw(**orjson.loads(raw)) if raw else None)
-        raise UnknownResultError(
-            f"The journal holds no frame for result {number}. It keeps frames up to --frames-mb."
-        )
+        raise UnknownResultError(f"The journal holds no frame for result {number}. It keeps frames up to --frames-mb.")
 
     def follow(self, targets: list[str]) -> None:
         """A new target gets what is recorded from now on."""
@@ -216,9 +209,7 @@ class Journal:
 
     def backlog(self) -> dict[str, int]:
         return dict(
-            self._read(
-                "SELECT target, max(0, coalesce((SELECT max(id) FROM results), 0) - delivered) FROM deliveries"
-            )
+            self._read("SELECT target, max(0, coalesce((SELECT max(id) FROM results), 0) - delivered) FROM deliveries")
         )
 
     def mark_delivered(self, target: str, number: int) -> None:

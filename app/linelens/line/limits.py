@@ -48,11 +48,7 @@ class Limit(Options):
             if part not in fields:
                 known = [
                     *fields,
-                    *(
-                        f"measurements.{name}"
-                        for name in get_type_hints(task.measurements)
-                        if "score" in fields
-                    ),
+                    *(f"measurements.{name}" for name in get_type_hints(task.measurements) if "score" in fields),
                 ]
                 hint = f"; the nearest is {nearest(part, known)!r}" if known else ""
                 raise RecipeError(f"field: {task.name} has no {part!r} in {self.field!r}{hint}")
@@ -74,13 +70,9 @@ class Limit(Options):
         about = self.model_dump(exclude_defaults=True)
         if None in values or (not values and reply["count"]):
             blind = [number for number, value in zip(ids, values, strict=False) if value is None]
-            message = f"{self.field} could not be measured" + (
-                "." if values else ": every component is truncated."
-            )
+            message = f"{self.field} could not be measured" + ("." if values else ": every component is truncated.")
             yield Reason(code="missing_measurement", message=message, limit=about, components=blind)
-        broken = [
-            index for index, value in enumerate(values) if value is not None and self._excess(value) > 0
-        ]
+        broken = [index for index, value in enumerate(values) if value is not None and self._excess(value) > 0]
         if len(broken) > self.tolerate:
             worst = max((values[index] for index in broken), key=self._excess)
             reason = Reason(
@@ -106,9 +98,7 @@ class Limit(Options):
     def _excess(self, value: Any) -> float:
         if self.one_of is not None:
             return float(value not in self.one_of)
-        return float(
-            max(0 if self.min is None else self.min - value, 0 if self.max is None else value - self.max)
-        )
+        return float(max(0 if self.min is None else self.min - value, 0 if self.max is None else value - self.max))
 
     def _expectation(self, value: Any) -> str:
         if self.one_of is not None:

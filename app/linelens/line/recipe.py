@@ -55,26 +55,18 @@ class Recipe:
 
     def _load(self, inspector: Inspector) -> None:
         if not re.fullmatch(r"[\w][\w. -]{0,63}", self.name):
-            raise RecipeError(
-                "name the file with up to 64 letters, digits, spaces, dots, hyphens and underscores"
-            )
+            raise RecipeError("name the file with up to 64 letters, digits, spaces, dots, hyphens and underscores")
         self.text = self.path.read_text("utf-8-sig")
         self.spec = spec = RecipeFile.model_validate(tomllib.loads(self.text))
         if spec.task not in TASKS:
-            raise RecipeError(
-                f"task: there is no {spec.task!r}; the nearest is {nearest(spec.task, TASKS)!r}"
-            )
+            raise RecipeError(f"task: there is no {spec.task!r}; the nearest is {nearest(spec.task, TASKS)!r}")
         if "mm_per_px" in spec.options:
-            raise RecipeError(
-                "options.mm_per_px: put it under [calibration], with the frame_size that it holds for"
-            )
+            raise RecipeError("options.mm_per_px: put it under [calibration], with the frame_size that it holds for")
         self.task = TASKS[spec.task]
         self._options = spec.options | ({"mm_per_px": spec.calibration.mm_per_px} if spec.calibration else {})
         call = self.call({})
         if inspector.model_for(call) is None and spec.task == "defects":
-            raise RecipeError(
-                "options.model: a defect recipe needs a taught model, from `linelens train defects`"
-            )
+            raise RecipeError("options.model: a defect recipe needs a taught model, from `linelens train defects`")
         classifier = spec.options.get("classifier")
         labels = inspector.models.get(classifier, "grains", "classifier").card.classes if classifier else None
         for index, limit in enumerate(spec.limits):
@@ -101,13 +93,7 @@ class Recipe:
                 "field: a limit on broken kernels needs options.whole_length_px or whole_length_mm, "
                 "since a lot that is all broken would look whole"
             )
-        named = (
-            parts[2:3]
-            if parts[:2] == ["summary", "classes"]
-            else limit.one_of
-            if parts == ["label"]
-            else None
-        )
+        named = parts[2:3] if parts[:2] == ["summary", "classes"] else limit.one_of if parts == ["label"] else None
         for name in named or ():
             if labels and name not in labels:
                 raise RecipeError(f"field: the classifier has no class {name!r}; it has {', '.join(labels)}")
@@ -116,7 +102,8 @@ class Recipe:
         for name in given:
             if name not in PER_FRAME:
                 raise OptionError(
-                    f"Option {name[:60]!r} cannot be given to a recipe; the nearest that can is {nearest(name, PER_FRAME)!r}."
+                    f"Option {name[:60]!r} cannot be given to a recipe; the nearest that can is "
+                    f"{nearest(name, PER_FRAME)!r}."
                 )
         return parse_call(self.task, self._options | dict(given))
 
@@ -127,7 +114,10 @@ class Recipe:
             ("reference", self._reference and self._reference.size),
         ):
             if size and size != (frame.width, frame.height):
-                message = f"The frame is {frame.width}×{frame.height}, but the recipe's {holder} holds for {size[0]}×{size[1]}."
+                message = (
+                    f"The frame is {frame.width}×{frame.height}, but the recipe's {holder} holds for "
+                    f"{size[0]}×{size[1]}."
+                )
                 raise UnseenPartError("wrong_frame_size", message)
         return self._reference.locate(frame) if self._reference else None
 
@@ -147,9 +137,7 @@ class Recipe:
             )
         for limit in self.spec.limits:
             # Where nothing may be there, nothing has no sizes to miss.
-            reasons += (
-                each for each in limit.reasons(reply, self.task) if not is_empty or each["code"] == "limit"
-            )
+            reasons += (each for each in limit.reasons(reply, self.task) if not is_empty or each["code"] == "limit")
         if any(reason["code"] != "limit" for reason in reasons):
             return "error", reasons
         return "fail" if reasons else "pass", reasons

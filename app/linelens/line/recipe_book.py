@@ -27,9 +27,7 @@ class RecipeBook:
 
     def refresh(self) -> None:
         with self._lock:
-            paths = (
-                {path.stem: path for path in sorted(self._folder.glob("[!.]*.toml"))} if self._folder else {}
-            )
+            paths = {path.stem: path for path in sorted(self._folder.glob("[!.]*.toml"))} if self._folder else {}
             for gone in self._stamps.keys() - paths.keys():
                 for table in (self._recipes, self._stamps, self.faults):
                     table.pop(gone, None)
@@ -54,9 +52,7 @@ class RecipeBook:
             return recipe
         if fault := self.faults.get(name):
             raise UnknownRecipeError(f"The recipe has never loaded: {fault}")
-        known = (
-            f"The recipes are: {', '.join(self._recipes)}" if self._recipes else "Serve with --recipes DIR"
-        )
+        known = f"The recipes are: {', '.join(self._recipes)}" if self._recipes else "Serve with --recipes DIR"
         raise UnknownRecipeError(f"There is no recipe {name[:70]!r}. {known}.")
 
     def listing(self) -> list[dict[str, Any]]:

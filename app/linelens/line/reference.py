@@ -33,12 +33,11 @@ class Reference:
         if match < _LEAST_MATCH:
             raise UnseenPartError(
                 "part_absent",
-                f"The part is not in the frame: the best match with the reference is {match:.2f}, under {_LEAST_MATCH}.",
+                f"The part is not in the frame: the best match with the reference is {match:.2f}, under "
+                f"{_LEAST_MATCH}.",
             )
         # A symmetric part fits in several ways, of which the least turned is the likeliest.
-        best = max(
-            (each for score, each in refined if score > match - _CLEARLY_BETTER), key=lambda each: each[0, 0]
-        )
+        best = max((each for score, each in refined if score > match - _CLEARLY_BETTER), key=lambda each: each[0, 0])
         placement = shifted(best, -self._box[0], -self._box[1])
         if self._roi:
             corners = placed(np.array(self._roi)[[(0, 1), (2, 1), (2, 3), (0, 3)],], placement)
@@ -89,9 +88,7 @@ class Reference:
 def _part_box(grey: Grey) -> tuple[int, int, int, int]:
     """Around the reference's strong edges, with some of the ground."""
     scale = min(1, 256 / max(grey.shape))
-    edges = cv2.morphologyEx(
-        cv2.GaussianBlur(scaled(grey, scale), (0, 0), 1.5), cv2.MORPH_GRADIENT, np.ones((3, 3))
-    )
+    edges = cv2.morphologyEx(cv2.GaussianBlur(scaled(grey, scale), (0, 0), 1.5), cv2.MORPH_GRADIENT, np.ones((3, 3)))
     if edges.max() < 4 or min(edges.shape) < 16:
         raise RecipeError("reference: the frame shows no edges to align to")
     x, y, width, height = cv2.boundingRect((edges > 0.4 * edges.max()).view(np.uint8))

@@ -77,9 +77,7 @@ def _rectangles(findings: Findings, regions: Regions) -> Rectangles:
         return Rectangles.around_each(known)
     rectangles = regions.rectangles()
     if known:
-        rectangles.corners[[outline is not None for outline in outlines]] = Rectangles.around_each(
-            known
-        ).corners
+        rectangles.corners[[outline is not None for outline in outlines]] = Rectangles.around_each(known).corners
     return rectangles
 
 

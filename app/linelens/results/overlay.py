@@ -12,14 +12,10 @@ from linelens.results.reply import AnyComponent
 _LEAST_SIDE = 256
 _RED, _YELLOW, _BLACK, _WHITE = (255, 40, 40), (255, 235, 0), (0, 0, 0), (255, 255, 255)
 _HUES = (np.arange(256) * 0.618 % 1 * 180).astype(np.uint8)
-_COLOURS = cv2.cvtColor(
-    np.dstack([_HUES, np.full(256, 200), np.full(256, 255)]).astype(np.uint8), cv2.COLOR_HSV2RGB
-)[0]
+_COLOURS = cv2.cvtColor(np.dstack([_HUES, np.full(256, 200), np.full(256, 255)]).astype(np.uint8), cv2.COLOR_HSV2RGB)[0]
 
 
-def overlay(
-    picture: Rgb, labels: LabelMap, components: list[AnyComponent], is_partition: bool = False
-) -> Rgb:
+def overlay(picture: Rgb, labels: LabelMap, components: list[AnyComponent], is_partition: bool = False) -> Rgb:
     """Tinted masks, red boxes, centre crosses and yellow numbers; a partition gets outlines for masks and boxes.
 
     The picture keeps its size, unless it is too small to write on.
@@ -32,9 +28,7 @@ def overlay(
         canvas[cv2.dilate(borders(labels).view(np.uint8), np.ones((pen, pen))) > 0] = _RED
     else:
         _tint(canvas, labels, _COLOURS)
-        boxes = [
-            np.multiply(each["rotated_box"]["corners"], 16 * zoom).astype(np.int32) - 8 for each in components
-        ]
+        boxes = [np.multiply(each["rotated_box"]["corners"], 16 * zoom).astype(np.int32) - 8 for each in components]
         cv2.polylines(canvas, boxes, True, _RED, pen, cv2.LINE_AA, 4)
     for component in components:
         room = max(component["rotated_box"]["width"], component["rotated_box"]["length"] / 3) * zoom
@@ -51,9 +45,7 @@ def _mark(canvas: Rgb, x: int, y: int, number: str, size: int) -> None:
     (width, height), _ = cv2.getTextSize(number, font, scale, pen)
     left = int(np.clip(x - width // 2, 0, max(canvas.shape[1] - width, 0)))
     base = y - size // 3 - 2 if y > 1.5 * height else y + height + size // 3
-    cv2.rectangle(
-        canvas, (left - 1, base - round(0.85 * height)), (left + width, base + 1), _BLACK, cv2.FILLED
-    )
+    cv2.rectangle(canvas, (left - 1, base - round(0.85 * height)), (left + width, base + 1), _BLACK, cv2.FILLED)
     cv2.putText(canvas, number, (left, base), font, scale, _YELLOW, pen, cv2.LINE_AA)
 
 
@@ -63,6 +55,4 @@ def _tint(canvas: Rgb, labels: LabelMap, colours: Array) -> None:
         for x in range(labels.shape[1]):
             if labels[y, x]:
                 for channel in range(3):
-                    canvas[y, x, channel] = (
-                        3 * canvas[y, x, channel] + 2 * colours[labels[y, x] & 255, channel]
-                    ) // 5
+                    canvas[y, x, channel] = (3 * canvas[y, x, channel] + 2 * colours[labels[y, x] & 255, channel]) // 5

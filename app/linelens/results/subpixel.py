@@ -76,9 +76,7 @@ def _shifts(planes: Array, labels: LabelMap, outlines: Array, outward: Array, re
             for channel in range(channels):
                 previous = level_at(planes, x - dx * steps, y - dy * steps, channel)
                 for step in range(2 * steps):
-                    level = level_at(
-                        planes, x + dx * (step + 1 - steps), y + dy * (step + 1 - steps), channel
-                    )
+                    level = level_at(planes, x + dx * (step + 1 - steps), y + dy * (step + 1 - steps), channel)
                     rises[step] += abs(level - previous)
                     previous = level
             steepest = rises.max()

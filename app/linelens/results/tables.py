@@ -11,9 +11,7 @@ _GEOMETRY = ("x0", "y0", "x1", "y1", "center_x", "center_y", "area", "box_length
 _ABOUT = ("frame_id", "source", "part_id", "captured_at", "latitude", "longitude", "altitude_m", "warnings")
 
 
-def csv_lines(
-    replies: Iterable[AnyReply], measurements: Sequence[str], more: Sequence[str] = ()
-) -> Iterator[str]:
+def csv_lines(replies: Iterable[AnyReply], measurements: Sequence[str], more: Sequence[str] = ()) -> Iterator[str]:
     """One row a component. Write it with a byte order mark, or spreadsheets will not read it as UTF-8."""
     yield _lines([["id", "label", "score", *_GEOMETRY, "truncated", *measurements, *_ABOUT, *more]])
     for reply in replies:
@@ -36,9 +34,7 @@ def _lines(rows: list[list[Any]]) -> str:
 
 def _cell(value: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
-    return (
-        f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
-    )
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
 
 
 def as_coco(replies: Iterable[AnyReply], label: str) -> dict[str, Any]:

@@ -13,9 +13,7 @@ def cell_scene(rng: Rng, shape: Shape, materials: Materials) -> Scene:
     width, speckle = log_uniform(rng, 11, 38), log_uniform(rng, 0.03, 0.3)
     kinds = [_nucleus(rng, width, speckle) for _ in range(12)]
     count = int(log_uniform(rng, 0.03, 0.55) * shape[0] * shape[1] / width**2) * chance(rng, 0.94)
-    sprites = (
-        posed(kinds[rng.integers(12)], np.exp(rng.normal(0, 0.15)), rng.uniform(0, 7)) for _ in range(count)
-    )
+    sprites = (posed(kinds[rng.integers(12)], np.exp(rng.normal(0, 0.15)), rng.uniform(0, 7)) for _ in range(count))
     colours, cover, labels = scatter(rng, shape, sprites, rng.uniform(0.2, 0.8), rng.uniform(0.02, 0.2))
     signal = colours[..., 0] + rng.uniform(0, 0.35) * blurred(cover, width * rng.uniform(0.2, 0.8))
     if chance(rng, 0.6):
@@ -24,13 +22,10 @@ def cell_scene(rng: Rng, shape: Shape, materials: Materials) -> Scene:
         canvas = coloured(haze + signal * rng.uniform(40, 200), dye)
     else:
         glass, eosin, haematoxylin = (
-            np.array(colour) * rng.normal(1, 0.05, 3)
-            for colour in ((235, 228, 235), (215, 150, 195), (85, 55, 140))
+            np.array(colour) * rng.normal(1, 0.05, 3) for colour in ((235, 228, 235), (215, 150, 195), (85, 55, 140))
         )
         tissue = np.clip(0.5 + 0.35 * clouds(rng, shape, 60, 2, 0.8), 0, 1) * rng.uniform(0, 1)
-        canvas = paint(
-            paint(coloured(np.ones_like(cover), glass), eosin, tissue), haematoxylin, np.clip(signal, 0, 1)
-        )
+        canvas = paint(paint(coloured(np.ones_like(cover), glass), eosin, tissue), haematoxylin, np.clip(signal, 0, 1))
     return Scene(photographed(rng, canvas, max(0.7, width / 12), 8), labels)
 
 

@@ -10,7 +10,7 @@ from linelens.scenes.scene import Materials, Rng, Scene, Shape, chance, heading,
 from linelens.scenes.textures import (
     anywhere,
     bar,
-    blurred,
+    bricks,
     clouds,
     coloured,
     cover_of,
@@ -26,9 +26,7 @@ def crack_scene(rng: Rng, shape: Shape, materials: Materials, count: int | None 
     if materials.backgrounds and chance(rng, 0.45):
         canvas = patch_of(rng, materials.backgrounds, shape)
     else:
-        canvas = coloured(
-            _concrete(rng, shape) if is_smooth else _asphalt(rng, shape), rng.normal(1, 0.035, 3)
-        )
+        canvas = coloured(_concrete(rng, shape) if is_smooth else _asphalt(rng, shape), rng.normal(1, 0.035, 3))
     if chance(rng, 0.2):
         canvas = _lane_marking(rng, canvas)
     light = np.ones(shape, np.float32)
@@ -36,7 +34,7 @@ def crack_scene(rng: Rng, shape: Shape, materials: Materials, count: int | None 
         (_joints, 0.4),
         (_stains, 0.35),
         (_streaks, 0.25),
-        (_bricks, 0.1),
+        (bricks, 0.1),
         (shadows, 0.25),
     ):
         if chance(rng, probability):
@@ -125,28 +123,11 @@ def _streaks(rng: Rng, shape: Shape) -> Array:
     return light
 
 
-def _bricks(rng: Rng, shape: Shape) -> Array:
-    course, angle = (
-        log_uniform(rng, 18, 90),
-        rng.normal(0, 0.05) if chance(rng, 0.6) else rng.uniform(0, np.pi),
-    )
-    y, x = np.indices(shape, np.float32) + 2000
-    down = (y * np.cos(angle) - x * np.sin(angle)) / course
-    along = (x * np.cos(angle) + y * np.sin(angle)) / (course * 2.5) + np.floor(down) / 2
-    joint = rng.uniform(0.04, 0.15)
-    tone = rng.normal(1, 0.06, 97)[(np.floor(down) * 13 + np.floor(along)).astype(int) % 97]
-    plane = np.where((down % 1 < joint) | (along % 1 < joint / 2.5), rng.uniform(0.35, 1.3), tone)
-    return blurred(plane.astype(np.float32), 0.7)
-
-
 def _lane_marking(rng: Rng, canvas: Array) -> Array:
     shape = (canvas.shape[0], canvas.shape[1])
     centre, angle, width = anywhere(rng, shape), rng.uniform(0, np.pi), log_uniform(rng, 10, 70)
     twin = heading(angle + np.pi / 2) * width * rng.uniform(1.15, 2)
-    stripes = [
-        bar(centre + twin * index, angle, rng.uniform(150, 1200), width)
-        for index in range(rng.integers(1, 3))
-    ]
+    stripes = [bar(centre + twin * index, angle, rng.uniform(150, 1200), width) for index in range(rng.integers(1, 3))]
     worn = np.clip(clouds(rng, shape, 20, 2, 0.9) + rng.uniform(1, 4), 0, 1)
     colour = np.array((235, 235, 230) if chance(rng, 0.7) else (225, 190, 70)) * rng.uniform(0.75, 1)
     return paint(canvas, colour, cover_of(shape, stripes) * worn * rng.uniform(0.6, 0.95))

@@ -35,9 +35,6 @@ def el_scene(
     zoom = 0.82 * min(np.divide(shape, y.shape))
     centring = np.array([[zoom, 0, -zoom * y.shape[1] / 2], [0, zoom, -zoom * y.shape[0] / 2], [0, 0, 1]])
     view = perspective(rng, shape, rng.normal(0, 0.03), rng.uniform(0, 0.07)) @ centring
-    picture = (
-        cv2.warpPerspective(cv2.GaussianBlur(plane.astype(np.float32), (0, 0), 0.4 / zoom), view, shape[::-1])
-        + 6
-    )
+    picture = cv2.warpPerspective(cv2.GaussianBlur(plane.astype(np.float32), (0, 0), 0.4 / zoom), view, shape[::-1]) + 6
     labels = cv2.warpPerspective((owners + 1).astype(np.float32), view, shape[::-1], flags=cv2.INTER_NEAREST)
     return Scene(photographed(rng, coloured(picture), 0.6, 3), labels.astype(np.int32))

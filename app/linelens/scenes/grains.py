@@ -43,12 +43,8 @@ def grain_scene(rng: Rng, shape: Shape, materials: Materials) -> Scene:
         coat = any_colour(rng, 0.15, 10, 70) if is_backlit else np.array(_COATS[rng.integers(len(_COATS))])
         style = int(rng.integers(1 << 30))
         kinds = [_drawn(rng, np.random.default_rng(style), width, aspect, coat) for _ in range(_SPRITES)]
-    density = (
-        0 if chance(rng, 0.07) else log_uniform(rng, 0.03, 1.4) if chance(rng, 0.6) else rng.uniform(0.4, 1.3)
-    )
-    count = min(
-        int(np.ceil(density * shape[0] * shape[1] / kinds[0][..., 3].sum())), shape[0] * shape[1] // 300
-    )
+    density = 0 if chance(rng, 0.07) else log_uniform(rng, 0.03, 1.4) if chance(rng, 0.6) else rng.uniform(0.4, 1.3)
+    count = min(int(np.ceil(density * shape[0] * shape[1] / kinds[0][..., 3].sum())), shape[0] * shape[1] // 300)
     spread, broken = rng.uniform(0.03, 0.12), rng.uniform(0, 0.25) * chance(rng, 0.3)
     sprites = (_varied(rng, kinds[rng.integers(_SPRITES)], spread, broken) for _ in range(count))
     overlap = rng.choice((0.01, 0.04, 0.1, 0.25), p=(0.3, 0.35, 0.25, 0.1))
@@ -59,15 +55,11 @@ def grain_scene(rng: Rng, shape: Shape, materials: Materials) -> Scene:
         shade = np.roll(cover, (width * rng.normal(0, 0.16, 2)).astype(int), (0, 1))
         canvas *= coloured(1 - rng.uniform(0.15, 0.8) * blurred(shade, width * rng.uniform(0.04, 0.25)))
     canvas = canvas * coloured(1 - cover) + colours
-    light = np.exp(rng.uniform(0, 0.3) * noise(rng, shape, 300)) * (
-        shadows(rng, shape) if chance(rng, 0.1) else 1
-    )
+    light = np.exp(rng.uniform(0, 0.3) * noise(rng, shape, 300)) * (shadows(rng, shape) if chance(rng, 0.1) else 1)
     return Scene(photographed(rng, canvas * coloured(light), max(0.6, width / 18)), labels)
 
 
-def wheat_scene(
-    rng: Rng, shape: Shape, width: float = 20, density: float = 0.25, broken: float = 0.08
-) -> Scene:
+def wheat_scene(rng: Rng, shape: Shape, width: float = 20, density: float = 0.25, broken: float = 0.08) -> Scene:
     """A plain scene: touching kernels of one kind on a dark tray."""
     kinds = [_drawn(rng, np.random.default_rng(1), width, 2.2, np.array(_COATS[2])) for _ in range(_SPRITES)]
     count = int(density * shape[0] * shape[1] / kinds[0][..., 3].sum())
@@ -89,15 +81,11 @@ def _drawn(rng: Rng, species: Rng, width: float, aspect: float, coat: Array) -> 
     pointed = species.uniform(-0.4, 0.6) * min(aspect - 1, 1)
     cover = blob(rng, width * aspect * rng.normal(1, 0.05), width, pointed, species.uniform(0, 0.05))
     shape = (cover.shape[0], cover.shape[1])
-    depth = blurred(cv2.distanceTransform((cover > 0.5).view(np.uint8), cv2.DIST_L2, 3), width / 20) / (
-        width / 2
-    )
+    depth = blurred(cv2.distanceTransform((cover > 0.5).view(np.uint8), cv2.DIST_L2, 3), width / 20) / (width / 2)
     y, x = np.indices(shape, np.float32) - (np.array(shape, np.float32) / 2 - 0.5)[:, None, None]
     tone = 1 - species.uniform(0.1, 0.6) * np.exp(-depth / species.uniform(0.1, 0.5))
     tone *= 1 + species.uniform(0, 0.5) * rng.normal() * y / width
-    mottle = log_uniform(species, 0.01, 0.35) * noise(
-        rng, shape, max(1.2, width * species.uniform(0.06, 0.4))
-    )
+    mottle = log_uniform(species, 0.01, 0.35) * noise(rng, shape, max(1.2, width * species.uniform(0.06, 0.4)))
     tone *= np.exp(mottle + rng.normal(0, species.uniform(0.02, 0.15)))
     if chance(species, 0.35) & chance(rng, 0.55):  # The crease of wheat or coffee.
         tone *= 1 - rng.uniform(-0.4, 0.7) * np.exp(

@@ -8,6 +8,7 @@ from linelens.scenes.textures import (
     any_colour,
     anywhere,
     bar,
+    bricks,
     clouds,
     coloured,
     cover_of,
@@ -32,18 +33,16 @@ def ground(rng: Rng, shape: Shape, materials: Materials, size: float, angle: flo
     if materials.backgrounds and chance(rng, 0.25):
         return patch_of(rng, materials.backgrounds, shape, (0.35, 1.4))
     canvas = _field(rng, shape, size, angle)
+    if chance(rng, 0.25):
+        canvas *= coloured(bricks(rng, shape))
     if chance(rng, 0.35):
-        road = bar(
-            anywhere(rng, shape), angle + rng.choice((0, np.pi / 2, 1)), 4000, size * rng.uniform(1.5, 9)
-        )
+        road = bar(anywhere(rng, shape), angle + rng.choice((0, np.pi / 2, 1)), 4000, size * rng.uniform(1.5, 9))
         canvas = paint(canvas, _field(rng, shape, size, angle), cover_of(shape, [road]))
     for _ in range(rng.choice((0, 0, 1, 2, 4))):
         centre, turn = anywhere(rng, shape), angle + rng.normal(0, 0.5) * chance(rng, 0.4)
         length, width = size * rng.uniform(2, 7), size * rng.uniform(1, 3)
         canvas *= coloured(1 - 0.6 * cover_of(shape, [bar(centre + size * 0.4, turn, length, width)]))
-        canvas = paint(
-            canvas, any_colour(rng, 0.15, 60, 250), cover_of(shape, [bar(centre, turn, length, width)])
-        )
+        canvas = paint(canvas, any_colour(rng, 0.15, 60, 250), cover_of(shape, [bar(centre, turn, length, width)]))
         parts = [
             bar(
                 centre + heading(turn) * length * rng.uniform(-0.4, 0.4),
@@ -58,14 +57,10 @@ def ground(rng: Rng, shape: Shape, materials: Materials, size: float, angle: flo
 
 def _field(rng: Rng, shape: Shape, size: float, angle: float) -> Array:
     tufts = noise(rng, shape, log_uniform(rng, 1.2, 6)) * np.clip(1 + 0.5 * noise(rng, shape, 60), 0, 2)
-    plane = log_uniform(rng, 0.02, 0.3) * tufts + log_uniform(rng, 0.02, 0.2) * clouds(
-        rng, shape, 120, 4, 0.75
-    )
+    plane = log_uniform(rng, 0.02, 0.3) * tufts + log_uniform(rng, 0.02, 0.2) * clouds(rng, shape, 120, 4, 0.75)
     if chance(rng, 0.3):
         plane += _rows(rng, shape, size, angle if chance(rng, 0.6) else rng.uniform(0, np.pi))
-    first, second = (
-        np.array(_SOILS[index]) * rng.normal(1, 0.07, 3) for index in rng.integers(len(_SOILS), size=2)
-    )
+    first, second = (np.array(_SOILS[index]) * rng.normal(1, 0.07, 3) for index in rng.integers(len(_SOILS), size=2))
     patches = np.clip(clouds(rng, shape, 150, 5) * rng.uniform(0.3, 3) - rng.uniform(0, 2), 0, 1)
     return paint(coloured(np.ones(shape, np.float32), first), second, patches) * coloured(np.exp(plane))
 

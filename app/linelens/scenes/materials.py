@@ -21,9 +21,7 @@ _CUTOUT_SIDE = 200
 
 def read_materials(backgrounds: Iterable[Path], cutouts: Iterable[Path]) -> Materials:
     objects = (cut_out(picture) for picture in _pictures(cutouts, _CUTOUT_SIDE))
-    return Materials(
-        list(_pictures(backgrounds, _BACKGROUND_SIDE)), [each for each in objects if each is not None]
-    )
+    return Materials(list(_pictures(backgrounds, _BACKGROUND_SIDE)), [each for each in objects if each is not None])
 
 
 def _pictures(folders: Iterable[Path], longest_side: int) -> Iterable[Rgb]:
@@ -40,9 +38,7 @@ def silhouette(picture: Rgb) -> Grey:
     ground = np.median(picture[[0, 0, -1, -1], [0, -1, 0, -1]], axis=0)
     distance = np.abs(picture - ground).max(2).astype(np.uint8)
     level = max(12, 0.6 * cv2.threshold(distance, 0, 1, cv2.THRESH_OTSU)[0])
-    solid = cv2.morphologyEx(
-        binary_fill_holes(distance > level).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))
-    )
+    solid = cv2.morphologyEx(binary_fill_holes(distance > level).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
     outlines = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     alpha: Grey = cv2.drawContours(
         np.zeros_like(solid), sorted(outlines, key=cv2.contourArea)[-1:], -1, 255, cv2.FILLED

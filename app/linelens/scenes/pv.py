@@ -91,20 +91,14 @@ def random_site(rng: Rng) -> Site:
     row_gap = gap if chance(rng, 0.65) else size * rng.uniform(0.05, 0.22)
     down = Axis(sides[1], row_gap, rows, sides[1] * rows * log_uniform(rng, 0.15, 1.8))
     tables = (int(rng.integers(1, 3)), int(rng.integers(1, 3))) if chance(rng, 0.3) else None
-    missing = tuple(
-        (int(rng.integers(1, rows + 1)), int(rng.integers(1, 12))) for _ in range(rng.poisson(0.3))
-    )
+    missing = tuple((int(rng.integers(1, rows + 1)), int(rng.integers(1, 12))) for _ in range(rng.poisson(0.3)))
     angle = rng.normal(0, 0.06) if chance(rng, 0.6) else rng.uniform(0, np.pi)
-    return Site(
-        along, down, angle, rng.uniform(0, 0.3) * rng.random(), rng.uniform(-0.02, 0.08), tables, missing
-    )
+    return Site(along, down, angle, rng.uniform(0, 0.3) * rng.random(), rng.uniform(-0.02, 0.08), tables, missing)
 
 
-def pv_scene(
-    rng: Rng, shape: Shape, materials: Materials, site: Site | None = None, is_plain: bool = False
-) -> Scene:
+def pv_scene(rng: Rng, shape: Shape, materials: Materials, site: Site | None = None, is_plain: bool = False) -> Scene:
     """A plain scene is thermal, with warm modules and clear frames."""
-    is_bare = site is None and chance(rng, 0.12)
+    is_bare = site is None and chance(rng, 0.16)
     site = site or random_site(rng)
     size = min(site.along.module, site.down.module)
     along, down, is_built = _layout(rng, shape, site)
@@ -122,17 +116,13 @@ def pv_scene(
         picture = _thermal(rng, as_grey(canvas), cover, along, down, luck, is_plain)
     else:
         canvas = paint(canvas, _glass(rng, along, down, luck), cover)
-        picture = photographed(
-            rng, canvas * coloured(shadows(rng, shape)) if chance(rng, 0.12) else canvas, 0.8
-        )
+        picture = photographed(rng, canvas * coloured(shadows(rng, shape)) if chance(rng, 0.12) else canvas, 0.8)
     is_module = is_built & (along.rim > 0) & (down.rim > 0)
     _, first, owners = np.unique(number[is_module], return_index=True, return_inverse=True)
     labels = np.zeros(shape, np.int32)
     labels[is_module] = owners + 1
     places = {"row": down.index, "column": along.index}
-    return Scene(
-        picture, labels, {name: (index[is_module][first] + 1).tolist() for name, index in places.items()}
-    )
+    return Scene(picture, labels, {name: (index[is_module][first] + 1).tolist() for name, index in places.items()})
 
 
 def _layout(rng: Rng, shape: Shape, site: Site) -> tuple[_Place, _Place, Mask]:
@@ -154,9 +144,7 @@ def _layout(rng: Rng, shape: Shape, site: Site) -> tuple[_Place, _Place, Mask]:
     return (
         along,
         down,
-        (np.minimum(along.table, down.table) >= 0)
-        & (along.table < site.tables[0])
-        & (down.table < site.tables[1]),
+        (np.minimum(along.table, down.table) >= 0) & (along.table < site.tables[0]) & (down.table < site.tables[1]),
     )
 
 
@@ -176,9 +164,7 @@ def _clamps(rng: Rng, short: _Place, long: _Place) -> Array:
     return spot * _frame(short, size * rng.uniform(0.02, 0.05))
 
 
-def _thermal(
-    rng: Rng, terrain: Array, cover: Array, along: _Place, down: _Place, luck: Array, is_plain: bool
-) -> Array:
+def _thermal(rng: Rng, terrain: Array, cover: Array, along: _Place, down: _Place, luck: Array, is_plain: bool) -> Array:
     shape, (short, long) = (
         (cover.shape[0], cover.shape[1]),
         sorted((along, down), key=lambda place: place.axis.module),
@@ -189,11 +175,7 @@ def _thermal(
     if is_plain:
         level, usual, contrast = 185, 80, 0.45
     terrain = terrain * (usual / (terrain.mean() + 1))
-    heat = (
-        1
-        + rng.uniform(0, 0.08) * clouds(rng, shape, 200, 10, 0.45)
-        + rng.uniform(0, 0.12) * abs(contrast) * luck
-    )
+    heat = 1 + rng.uniform(0, 0.08) * clouds(rng, shape, 200, 10, 0.45) + rng.uniform(0, 0.12) * abs(contrast) * luck
     heat += rng.normal(0, 0.04) * (down.offset / down.axis.module - 0.5)
     heat -= rng.uniform(0, 0.3) * contrast * np.exp(-np.abs(np.minimum(along.rim, down.rim)) / (0.12 * size))
     cells = np.maximum(short.lines(6, size / 40), long.lines(int(rng.choice((10, 12))), size / 40))
@@ -211,9 +193,7 @@ def _thermal(
         faults = (luck > 2) * spots + (luck < -2.3) * (short.offset < size / 3) + (np.abs(luck - 1) < 0.02)
         heat += rng.uniform(0.08, 0.4) * blurred(faults.astype(np.float32), 1)
     width = max(0.25, size * rng.uniform(0.01, 0.04))
-    frames = np.maximum(
-        _frame(along, width) * rng.uniform(0.55, 1), _frame(down, width) * rng.uniform(0.55, 1)
-    )
+    frames = np.maximum(_frame(along, width) * rng.uniform(0.55, 1), _frame(down, width) * rng.uniform(0.55, 1))
     heat *= 1 - contrast * frames * np.clip(1 + rng.uniform(0, 0.3) * noise(rng, shape, size), 0.2, 2)
     if down.axis.gap > 0.06 * size and chance(rng, 0.6):
         heat *= 1 - contrast * rng.uniform(-1, 0.8) * _frame(down, -0.2 * down.axis.gap)
@@ -225,13 +205,7 @@ def _thermal(
         max(0.6, size / 22),
         1 + 4 * abs(contrast),
     )
-    return (
-        in_palette(rng, as_grey(picture))
-        if chance(rng, 0.35)
-        else 255 - picture
-        if chance(rng, 0.05)
-        else picture
-    )
+    return in_palette(rng, as_grey(picture)) if chance(rng, 0.35) else 255 - picture if chance(rng, 0.05) else picture
 
 
 def _glass(rng: Rng, along: _Place, down: _Place, luck: Array) -> Array:
@@ -241,9 +215,7 @@ def _glass(rng: Rng, along: _Place, down: _Place, luck: Array) -> Array:
     )
     size = short.axis.module
     colour = np.array(_GLASS[rng.integers(len(_GLASS))]) * rng.normal(1, 0.08, 3) * rng.uniform(0.7, 1.3)
-    canvas = coloured(
-        np.exp(rng.uniform(0, 0.12) * luck + 0.04 * noise(rng, shape, max(1.5, size / 8))), colour
-    )
+    canvas = coloured(np.exp(rng.uniform(0, 0.12) * luck + 0.04 * noise(rng, shape, max(1.5, size / 8))), colour)
     silver, thin = (
         np.full(3, rng.uniform(165, 250)) * rng.normal(1, 0.02, 3),
         size * log_uniform(rng, 0.004, 0.03),
@@ -262,9 +234,7 @@ def _glass(rng: Rng, along: _Place, down: _Place, luck: Array) -> Array:
     width = max(0.3, thin, size * rng.uniform(0.015, 0.045))
     frames = np.maximum(_frame(along, width) * rng.uniform(0.6, 1), _frame(down, width) * rng.uniform(0.6, 1))
     canvas = paint(canvas, silver if chance(rng, 0.88) else colour * 0.3, np.clip(frames * (1 + beat), 0, 1))
-    canvas *= coloured(
-        1 - rng.uniform(0, 0.9) * chance(rng, 0.5) * np.maximum(_frame(along, 0), _frame(down, 0))
-    )
+    canvas *= coloured(1 - rng.uniform(0, 0.9) * chance(rng, 0.5) * np.maximum(_frame(along, 0), _frame(down, 0)))
     if chance(rng, 0.3):
         canvas = paint(canvas, silver * rng.uniform(0.3, 1), _clamps(rng, short, long))
     glare = np.clip(noise(rng, shape, 220) * rng.uniform(0, 0.4) * chance(rng, 0.5), 0, 0.75)

@@ -32,6 +32,4 @@ def array_of_108(seed: int, shape: Shape = SAMPLE_SHAPE) -> Scene:
     rng = np.random.default_rng([seed, 108])
     size = min(shape[1] / 24, shape[0] / 19)
     along, down = Axis(size, 0.05 * size, 18, size), Axis(1.7 * size, 0.05 * size, 2, 1.6 * size)
-    return pv_scene(
-        rng, shape, Materials(), Site(along, down, rng.normal(0, 0.06), 0.04, tables=(1, 3)), is_plain=True
-    )
+    return pv_scene(rng, shape, Materials(), Site(along, down, rng.normal(0, 0.06), 0.04, tables=(1, 3)), is_plain=True)

@@ -44,9 +44,7 @@ def scatter(
     layer, labels = np.zeros((*shape, 4), np.float32), np.zeros(shape, np.int32)
     places: list[Array] = []
     for sprite in sprites:
-        start = (
-            places[rng.integers(len(places))] if places and chance(rng, clumping) else anywhere(rng, shape)
-        )
+        start = places[rng.integers(len(places))] if places and chance(rng, clumping) else anywhere(rng, shape)
         x, y = start - np.array(sprite.shape[1::-1]) / 2
         dx, dy = heading(rng.uniform(0, 2 * np.pi))
         allowed = overlap * rng.random() ** 2 * float(sprite[..., 3].sum())

@@ -14,9 +14,7 @@ _FINE = 3
 
 def noise(rng: Rng, shape: Shape, cell: float, cell_down: float | None = None) -> Array:
     """Smooth noise with a deviation near 1, in blobs `cell` pixels wide and `cell_down` high."""
-    coarse = rng.standard_normal(
-        (int(shape[0] / (cell_down or cell)) + 2, int(shape[1] / cell) + 2), np.float32
-    )
+    coarse = rng.standard_normal((int(shape[0] / (cell_down or cell)) + 2, int(shape[1] / cell) + 2), np.float32)
     plane: Array = cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
     return plane
 
@@ -75,16 +73,12 @@ def anywhere(rng: Rng, shape: Shape) -> Array:
     return point
 
 
-def patch_of(
-    rng: Rng, pictures: Sequence[Rgb], shape: Shape, zoom: tuple[float, float] = (0.6, 1.4)
-) -> Array:
+def patch_of(rng: Rng, pictures: Sequence[Rgb], shape: Shape, zoom: tuple[float, float] = (0.6, 1.4)) -> Array:
     """A canvas cut from one of the pictures, mirrored where that is too small."""
     picture = np.rot90(pictures[int(rng.integers(len(pictures)))], int(rng.integers(4)))
     scale = log_uniform(rng, *zoom)
     height, width = (max(2, round(side / scale)) for side in shape)
-    top, left = (
-        rng.integers(max(1, have - want)) for have, want in zip(picture.shape, (height, width), strict=False)
-    )
+    top, left = (rng.integers(max(1, have - want)) for have, want in zip(picture.shape, (height, width), strict=False))
     part = np.ascontiguousarray(picture[top : top + height, left : left + width])
     part = cv2.copyMakeBorder(part, 0, height - part.shape[0], 0, width - part.shape[1], cv2.BORDER_REFLECT)
     return resized(part, shape).astype(np.float32)
@@ -95,7 +89,20 @@ def shadows(rng: Rng, shape: Shape) -> Array:
     if chance(rng, 0.4):
         cover = (clouds(rng, shape, log_uniform(rng, 40, 200), 6, 0.5) > rng.uniform(0, 1)).astype(np.float32)
     else:
-        cover = cover_of(
-            shape, [bar(anywhere(rng, shape), rng.uniform(0, np.pi), 4000, log_uniform(rng, 4, 300))]
-        )
+        cover = cover_of(shape, [bar(anywhere(rng, shape), rng.uniform(0, np.pi), 4000, log_uniform(rng, 4, 300))])
     return 1 - rng.uniform(0.15, 0.6) * blurred(cover, log_uniform(rng, 0.8, 8))
+
+
+def bricks(rng: Rng, shape: Shape) -> Array:
+    """The light that courses of bricks or paving give back."""
+    course, angle = (
+        log_uniform(rng, 18, 90),
+        rng.normal(0, 0.05) if chance(rng, 0.6) else rng.uniform(0, np.pi),
+    )
+    y, x = np.indices(shape, np.float32) + 2000
+    down = (y * np.cos(angle) - x * np.sin(angle)) / course
+    along = (x * np.cos(angle) + y * np.sin(angle)) / (course * 2.5) + np.floor(down) / 2
+    joint = rng.uniform(0.04, 0.15)
+    tone = rng.normal(1, 0.06, 97)[(np.floor(down) * 13 + np.floor(along)).astype(int) % 97]
+    plane = np.where((down % 1 < joint) | (along % 1 < joint / 2.5), rng.uniform(0.35, 1.3), tone)
+    return blurred(plane.astype(np.float32), 0.7)

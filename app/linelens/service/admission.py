@@ -72,9 +72,7 @@ class Admission:
                 f"The upload stalled after {size:,} bytes (--upload-timeout). Send the frame again."
             ) from error
         except ClientDisconnect as error:
-            raise BadRequestError(
-                f"The client left after {size:,} bytes, before its frame was whole."
-            ) from error
+            raise BadRequestError(f"The client left after {size:,} bytes, before its frame was whole.") from error
         return b"".join(chunks) if size < 1 << 22 else await asyncio.to_thread(b"".join, chunks)
 
     def _refuse_over_limit(self, size: int) -> None:

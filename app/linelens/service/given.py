@@ -30,9 +30,7 @@ def with_upload(
     """A form field that is no option is a camera's own and is ignored, unless it is nearly one."""
     for name, _ in upload.fields:
         if name not in valid and (close := get_close_matches(name[:100], valid, 1, 0.86)):
-            raise OptionError(
-                f"Form field {name[:60]!r} is no option. The nearest valid one is {close[0]!r}."
-            )
+            raise OptionError(f"Form field {name[:60]!r} is no option. The nearest valid one is {close[0]!r}.")
     fields = [(name, value) for name, value in upload.fields if name in valid and value]
     named = {"frame_id": upload.file_name} if upload.file_name else {}
     return named | echoed | merged([*query.items(), *upload.options, *fields])

@@ -100,9 +100,7 @@ async def preview(runtime: Runtime, data: bytes, raw: Raw | None, side: int, req
         with _pixels_held(runtime, data, raw):
             frame = decode(data, runtime.settings.max_megapixels, raw)
             size = {"X-Frame-Size": f"{frame.width},{frame.height}"}
-            return Response(
-                jpeg(as_rgb(within(frame.picture, side)), 95), headers=size, media_type="image/jpeg"
-            )
+            return Response(jpeg(as_rgb(within(frame.picture, side)), 95), headers=size, media_type="image/jpeg")
 
     return await runtime.admission.run(work, request)
 
@@ -152,9 +150,7 @@ class RecipeEndpoint:
             await asyncio.to_thread(self._runtime.recipes.refresh)
             return self._runtime.recipes[name]
 
-    async def _judge(
-        self, recipe: Recipe, posted: _Posted, deadline: float
-    ) -> tuple[Outcome, Response | None]:
+    async def _judge(self, recipe: Recipe, posted: _Posted, deadline: float) -> tuple[Outcome, Response | None]:
         runtime = self._runtime
 
         def work(queue_s: float) -> tuple[Outcome, Response | None]:
@@ -165,9 +161,7 @@ class RecipeEndpoint:
             posted.sent = Sent(image, common.raw)
             with _pixels_held(runtime, image, common.raw):
                 outcome = inspect(recipe, runtime.inspector, image, posted.given, queue_s)
-                return outcome, _response(
-                    outcome.result
-                ) if outcome.result and common.format != "json" else None
+                return outcome, _response(outcome.result) if outcome.result and common.format != "json" else None
 
         try:
             with ExitStack() as holding:
@@ -178,6 +172,4 @@ class RecipeEndpoint:
 
 
 def _late(recipe: Recipe) -> UnseenPartError:
-    return UnseenPartError(
-        "deadline", f"There was no verdict within the recipe's {recipe.spec.deadline_ms:g} ms."
-    )
+    return UnseenPartError("deadline", f"There was no verdict within the recipe's {recipe.spec.deadline_ms:g} ms.")

@@ -68,15 +68,9 @@ def _is_from_another_site(request: Request, settings: Settings) -> bool:
     host, origin, site = headers.get("host", ""), headers.get("origin"), headers.get("sec-fetch-site")
     try:
         # Without a key, a site could point its own name at loopback and so share our origin.
-        if host and not (
-            settings.api_key or settings.no_auth or is_loopback(urlsplit(f"//{host}").hostname or "")
-        ):
+        if host and not (settings.api_key or settings.no_auth or is_loopback(urlsplit(f"//{host}").hostname or "")):
             return True
-        return (
-            site not in ("same-origin", "none")
-            if site
-            else origin is not None and urlsplit(origin).netloc != host
-        )
+        return site not in ("same-origin", "none") if site else origin is not None and urlsplit(origin).netloc != host
     except ValueError:
         return True
 

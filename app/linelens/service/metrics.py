@@ -12,12 +12,8 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self.requests = Counter(
-            "linelens_requests", "Requests answered.", ("route", "status"), registry=registry
-        )
-        self.verdicts = Counter(
-            "linelens_verdicts", "Verdicts given.", ("recipe", "verdict"), registry=registry
-        )
+        self.requests = Counter("linelens_requests", "Requests answered.", ("route", "status"), registry=registry)
+        self.verdicts = Counter("linelens_verdicts", "Verdicts given.", ("recipe", "verdict"), registry=registry)
         self.stages = Histogram(
             "linelens_stage_seconds", "Time by stage.", ("task", "stage"), registry=registry, buckets=_BUCKETS
         )

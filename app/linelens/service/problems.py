@@ -24,9 +24,7 @@ class Problem(TypedDict):
     detail: str
 
 
-def problem(
-    status: int, title: str, detail: str, headers: dict[str, str] | None = None, **more: object
-) -> Response:
+def problem(status: int, title: str, detail: str, headers: dict[str, str] | None = None, **more: object) -> Response:
     detail = detail.encode(errors="replace").decode()
     body = {**Problem(type="about:blank", title=title, status=status, detail=detail), **more}
     return Response(orjson.dumps(body), status, _HEADERS.get(status, {}) | (headers or {}), MEDIA_TYPE)
@@ -37,19 +35,13 @@ async def as_problem(request: Request, error: Exception) -> Response:
         return problem(error.status, error.title, str(error))
     if isinstance(error, RequestValidationError):
         faults = (f"{str(fault['loc'][-1])[:60]}: {fault['msg']}" for fault in error.errors()[:5])
-        return problem(
-            OptionError.status, OptionError.title, f"{'; '.join(faults)}. /docs lists the options."
-        )
+        return problem(OptionError.status, OptionError.title, f"{'; '.join(faults)}. /docs lists the options.")
     if not isinstance(error, HTTPException):
-        return problem(
-            500, "Internal error", "LineLens failed on this request. The service's log has the cause."
-        )
+        return problem(500, "Internal error", "LineLens failed on this request. The service's log has the cause.")
     detail = str(error.detail)
     if error.status_code == 404:
         paths = request.app.openapi()["paths"]
-        detail = (
-            f"There is no such path. The nearest is {nearest(request.scope['path'], paths)}; /docs lists all."
-        )
+        detail = f"There is no such path. The nearest is {nearest(request.scope['path'], paths)}; /docs lists all."
     elif error.status_code == 405:
         detail = f"This path does not take {request.method}. The Allow header says what it takes."
     return problem(error.status_code, HTTPStatus(error.status_code).phrase, detail, dict(error.headers or {}))

@@ -86,9 +86,7 @@ def records_router(runtime: Runtime) -> APIRouter:
         return journal().reply(number)
 
     @router.get("/{number}/frame", summary="The result's frame as it was sent, or as a JPEG to look at.")
-    async def frame(
-        request: Request, number: _Id, format: Literal["original", "preview"] = "original"
-    ) -> Response:
+    async def frame(request: Request, number: _Id, format: Literal["original", "preview"] = "original") -> Response:
         sent = await asyncio.to_thread(journal().frame, number)
         if format == "original":
             return Response(sent.data, media_type="application/octet-stream")

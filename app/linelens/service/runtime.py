@@ -31,9 +31,7 @@ class Runtime:
         ]
         if targets and not settings.recipes:
             raise OptionError("--mqtt and --webhook deliver the results of recipes, so they need --recipes.")
-        self.journal = (
-            Journal(settings.data, settings.results_mb, settings.frames_mb) if settings.recipes else None
-        )
+        self.journal = Journal(settings.data, settings.results_mb, settings.frames_mb) if settings.recipes else None
         self._couriers = []
         if self.journal:
             self.journal.follow([target.name for target in targets])
@@ -44,9 +42,7 @@ class Runtime:
         self._stopping = threading.Event()
 
     def start(self) -> None:
-        watchers = [
-            threading.Thread(target=job, daemon=True) for job in (self._warm_up, self._follow_recipes)
-        ]
+        watchers = [threading.Thread(target=job, daemon=True) for job in (self._warm_up, self._follow_recipes)]
         for thread in (*self._couriers, *watchers):
             thread.start()
 

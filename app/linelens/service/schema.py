@@ -46,9 +46,7 @@ PART = {
 
 def refusals() -> dict[int | str, dict[str, Any]]:
     schema = {"schema": {"type": "object", "required": list(Problem.__annotations__)}}
-    return {
-        status: {"description": text, "content": {MEDIA_TYPE: schema}} for status, text in _REFUSALS.items()
-    }
+    return {status: {"description": text, "content": {MEDIA_TYPE: schema}} for status, text in _REFUSALS.items()}
 
 
 def operation(task: Task) -> dict[str, Any]:
@@ -103,9 +101,7 @@ def _task_parameters(task: Task) -> list[dict[str, Any]]:
             schema = described.setdefault(option, parameter)["schema"]
             described[option].setdefault("x-methods", []).append(name)
             if "const" in parameter["schema"]:
-                schema["enum"] = list(
-                    dict.fromkeys([*schema.get("enum", []), parameter["schema"].pop("const")])
-                )
+                schema["enum"] = list(dict.fromkeys([*schema.get("enum", []), parameter["schema"].pop("const")]))
     for parameter in described.values():
         if 0 < len(methods := parameter.get("x-methods", [])) < len(task.methods):
             parameter["description"] += f" Methods: {', '.join(methods)}."

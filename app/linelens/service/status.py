@@ -29,11 +29,7 @@ def status_router(runtime: Runtime) -> APIRouter:
 
     @router.get("/models", summary="The models, with their cards.")
     def list_models() -> dict[str, list[dict[str, Any]]]:
-        return {
-            "models": [
-                {**model.card.model_dump(exclude_none=True), **model.used} for model in models.load_all()
-            ]
-        }
+        return {"models": [{**model.card.model_dump(exclude_none=True), **model.used} for model in models.load_all()]}
 
     @router.get("/recipes", summary="The recipes; `fault` tells of an edit that was refused.", tags=["Line"])
     def list_recipes() -> dict[str, list[dict[str, Any]]]:
@@ -50,9 +46,7 @@ def status_router(runtime: Runtime) -> APIRouter:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @router.get("/samples/{name}", summary="A generated frame to try, as a PNG.")
-    async def generated(
-        request: Request, name: str, seed: Annotated[int, Query(ge=0, lt=1 << 32)] = 0
-    ) -> Response:
+    async def generated(request: Request, name: str, seed: Annotated[int, Query(ge=0, lt=1 << 32)] = 0) -> Response:
         if name not in SAMPLES:
             raise OptionError(f"There is no such sample. The samples are {', '.join(SAMPLES)}.")
         picture = await runtime.admission.run(lambda _: encode(sample(name, seed).picture), request)

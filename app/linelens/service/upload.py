@@ -34,9 +34,7 @@ class _Part:
     chunks: list[bytes] = field(default_factory=list)
 
 
-def read_upload(
-    body: bytes, content_type: str, disposition: str, part: str | None, is_raw: bool = False
-) -> Upload:
+def read_upload(body: bytes, content_type: str, disposition: str, part: str | None, is_raw: bool = False) -> Upload:
     """The content decides, since cameras and curl name wrong types."""
     header = _header("Content-Type", content_type)
     if body and not is_image(body):
@@ -65,9 +63,7 @@ def _from_json(body: bytes) -> Upload:
         raise BadRequestError(f"The body is not valid JSON: {error}.") from error
     text = content.pop("image", None)
     if not isinstance(text, str):
-        raise BadRequestError(
-            'A JSON body needs the key "image", holding the file as base64 or as a data URL.'
-        )
+        raise BadRequestError('A JSON body needs the key "image", holding the file as base64 or as a data URL.')
     if text.startswith(("http://", "https://", "file:")):
         raise BadRequestError('"image" is a URL, and LineLens fetches none. Send the file as base64.')
     try:
@@ -107,17 +103,13 @@ def _from_multipart(body: bytes, boundary: str | None, wanted: str | None) -> Up
         )
         if not images:
             raise NotAnImageError(f"None of the form's files is JPEG, PNG, TIFF, BMP, WebP or PNM: {names}.")
-        raise OptionError(
-            f"part: choose one image by its field or file name with part=NAME. The form holds {names}."
-        )
+        raise OptionError(f"part: choose one image by its field or file name with part=NAME. The form holds {names}.")
     return Upload(chosen[0][2], chosen[0][1], fields=[each for each in fields if each[0] != "part"])
 
 
 def _parts(body: bytes, boundary: str | None) -> list[_Part]:
     if not boundary:
-        raise BadRequestError(
-            "The multipart Content-Type has no boundary. Let the HTTP client set that header."
-        )
+        raise BadRequestError("The multipart Content-Type has no boundary. Let the HTTP client set that header.")
     parts: list[_Part] = []
     ended = 0
 
@@ -138,9 +130,7 @@ def _parts(body: bytes, boundary: str | None) -> list[_Part]:
             boundary,
             {
                 "on_part_begin": begin,
-                "on_header_field": lambda data, start, stop: parts[-1].headers.extend(
-                    b"\n" + data[start:stop]
-                ),
+                "on_header_field": lambda data, start, stop: parts[-1].headers.extend(b"\n" + data[start:stop]),
                 "on_header_value": header_value,
                 "on_part_data": lambda data, start, stop: parts[-1].chunks.append(data[start:stop]),
                 "on_part_end": end,

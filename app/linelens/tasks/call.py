@@ -41,10 +41,7 @@ class Common(Options):
     mm_per_px: Annotated[tuple[_Millimetres, _Millimetres], BeforeValidator(_pair)] | None = None
     """One number or x,y, with a decimal point. Adds millimetre measurements; none is ever assumed."""
     roi: (
-        Annotated[
-            tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt], BeforeValidator(_parts)
-        ]
-        | None
+        Annotated[tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt], BeforeValidator(_parts)] | None
     ) = None
     """x0,y0,x1,y1: search only here. Results stay in the whole frame's coordinates."""
     frame_id: _Text | None = None
@@ -66,12 +63,11 @@ class Common(Options):
     def _describes_raw_pixels(self) -> Self:
         layout = (self.pixel_format, self.width, self.height)
         if any((*layout, self.stride)) and not all(layout):
-            raise ValueError(
-                "Raw pixels need all of pixel_format, width and height; an image file needs none."
-            )
+            raise ValueError("Raw pixels need all of pixel_format, width and height; an image file needs none.")
         if self.pixel_format and self.pixel_format not in PIXEL_FORMATS:
             raise ValueError(
-                f"pixel_format: {self.pixel_format[:60]!r} is unknown; the nearest is {nearest(self.pixel_format, PIXEL_FORMATS)}."
+                f"pixel_format: {self.pixel_format[:60]!r} is unknown; the nearest is "
+                f"{nearest(self.pixel_format, PIXEL_FORMATS)}."
             )
         return self
 
@@ -105,7 +101,7 @@ class Call:
 
 def option_names(task: Task) -> list[str]:
     """Every option of every method of the task."""
-    classes = [Common, *(method.options for method in task.methods.values())]
+    classes: list[type[Options]] = [Common, *(method.options for method in task.methods.values())]
     return list(dict.fromkeys(name for options in classes for name in options.model_fields))
 
 
@@ -130,9 +126,7 @@ def parse_call(task: Task, given: Mapping[str, Any]) -> Call:
                 if option in each.options.model_fields or (option == "model" and each.kind)
             ]  # fmt: skip
             fact = f"goes with method {' or '.join(users)}, not {name}" if users else "is unknown"
-            raise OptionError(
-                f"Option {option[:60]!r} {fact}. The nearest valid one is {nearest(option, valid)!r}."
-            )
+            raise OptionError(f"Option {option[:60]!r} {fact}. The nearest valid one is {nearest(option, valid)!r}.")
     own = {option: value for option, value in given.items() if option not in Common.model_fields}
     return Call(task, name, common, _validated(method.options, own))
 

@@ -70,9 +70,7 @@ class Inspector:
             )
         return self.models.get(name, call.task.name, method.kind)
 
-    def answer(
-        self, call: Call, image: bytes | Frame, queue_s: float = 0, locate: Locate | None = None
-    ) -> Result:
+    def answer(self, call: Call, image: bytes | Frame, queue_s: float = 0, locate: Locate | None = None) -> Result:
         model = self.model_for(call)
         with cores.occupied():
             began = time.perf_counter()
@@ -94,13 +92,9 @@ class Inspector:
         findings = findings.only(regions.areas > 0)
         if not regions.areas.all():
             regions = Regions.of(findings.labels)
-        masks: MaskKind = (
-            common.masks if common.format == "json" else "rle" if common.format == "coco" else "none"
-        )
+        masks: MaskKind = common.masks if common.format == "json" else "rle" if common.format == "coco" else "none"
         if masks == "labelmap" and len(regions) > _MOST_IN_LABELMAP:
-            raise OptionError(
-                f"masks: {len(regions):,} components do not fit a 16-bit label map. Use masks=rle."
-            )
+            raise OptionError(f"masks: {len(regions):,} components do not fit a 16-bit label map. Use masks=rle.")
         subject = Subject(frame, findings, regions, window, common.mm_per_px, self.models)
         measured = call.task.measure(subject, call.options)
         order = regions.reading_order() if measured.order is None else measured.order

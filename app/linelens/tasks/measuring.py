@@ -25,18 +25,14 @@ class Subject:
 
     @property
     def truncated(self) -> Array:
-        return (
-            self.regions.cut_by(self.window) if self.findings.truncated is None else self.findings.truncated
-        )
+        return self.regions.cut_by(self.window) if self.findings.truncated is None else self.findings.truncated
 
     def covered_share(self) -> Any:
         x0, y0, x1, y1 = self.window
         return rounded(min(self.regions.areas.sum() / ((x1 - x0) * (y1 - y0)), 1))
 
     def areas_mm2(self) -> dict[str, Column]:
-        return (
-            {"area_mm2": self.regions.areas * self.mm_per_px[0] * self.mm_per_px[1]} if self.mm_per_px else {}
-        )
+        return {"area_mm2": self.regions.areas * self.mm_per_px[0] * self.mm_per_px[1]} if self.mm_per_px else {}
 
 
 @dataclass(frozen=True)

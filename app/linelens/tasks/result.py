@@ -63,7 +63,5 @@ def scalar_measurements(call: Call) -> list[str]:
     return [
         name
         for name, kind in get_type_hints(call.task.measurements).items()
-        if get_origin(kind) is not list
-        and name != "crop_png"
-        and ("_mm" not in name or call.common.mm_per_px)
+        if get_origin(kind) is not list and name != "crop_png" and ("_mm" not in name or call.common.mm_per_px)
     ]

@@ -34,9 +34,7 @@ def pretrained(name: str, afresh: bool, **arguments: Any) -> Any:
     try:
         return timm.create_model(name, pretrained=not afresh, **arguments)
     except Exception as error:  # timm and the hub's client raise many kinds.
-        raise ModelError(
-            f"The backbone {name!r} cannot be loaded ({error}). Check its name in timm's list."
-        ) from error
+        raise ModelError(f"The backbone {name!r} cannot be loaded ({error}). Check its name in timm's list.") from error
 
 
 class ClassifierCourse(Course):
@@ -45,9 +43,7 @@ class ClassifierCourse(Course):
 
     def __init__(self, plan: Plan, datasets: list[Dataset]) -> None:
         if plan.task != "grains" or not plan.folders:
-            raise ModelError(
-                "A classifier labels kernels: run `linelens train grains DIR`, with a folder a class."
-            )
+            raise ModelError("A classifier labels kernels: run `linelens train grains DIR`, with a folder a class.")
         self.datasets = datasets
         classes = sorted({name for dataset in self.datasets for name in dataset.classes})
         self.backbone = plan.backbone or _BACKBONE
@@ -62,14 +58,10 @@ class ClassifierCourse(Course):
             classes=classes,
         )
         parts = zip(*(split(dataset, _MOST_HELD_OUT) for dataset in self.datasets), strict=True)
-        self._learned, self._held_out = (
-            [self._read(each) for group in part for each in group] for part in parts
-        )
+        self._learned, self._held_out = ([self._read(each) for group in part for each in group] for part in parts)
         counts = Counter(number for _, number in self._learned)
         if len(counts) < len(classes):
-            raise DatasetError(
-                "Some class has too few crops to learn from and to hold out. Add more of each."
-            )
+            raise DatasetError("Some class has too few crops to learn from and to hold out. Add more of each.")
         weights = np.array([counts[number] ** -0.5 for _, number in self._learned])
         self._chances = weights / weights.sum()
 
@@ -100,9 +92,7 @@ class ClassifierCourse(Course):
 
     def batch(self, rng: Rng, held_out: bool = False) -> list[Array]:
         pool = self._held_out if held_out else self._learned
-        chosen = [
-            pool[index] for index in rng.choice(len(pool), _BATCH, p=None if held_out else self._chances)
-        ]
+        chosen = [pool[index] for index in rng.choice(len(pool), _BATCH, p=None if held_out else self._chances)]
         return [
             np.stack([self._view(kernel, rng) for kernel, _ in chosen]),
             np.array([number for _, number in chosen]),
@@ -127,16 +117,9 @@ class ClassifierCourse(Course):
 
     def score(self, model: Model) -> Scores:
         accuracy = np.mean(self._answers(model) == [number for _, number in self._held_out])
-        return {
-            " and ".join(dataset.name for dataset in self.datasets): {"accuracy": round(float(accuracy), 4)}
-        }
+        return {" and ".join(dataset.name for dataset in self.datasets): {"accuracy": round(float(accuracy), 4)}}
 
     def illustrate(self, model: Model) -> list[tuple[str, Rgb]]:
         names = self.card.classes
-        judged = sorted(
-            zip(self._held_out, self._answers(model), strict=True), key=lambda each: each[0][1] == each[1]
-        )
-        return [
-            (f"{names[true]}, called {names[said]}", self._view(kernel))
-            for (kernel, true), said in judged[:12]
-        ]
+        judged = sorted(zip(self._held_out, self._answers(model), strict=True), key=lambda each: each[0][1] == each[1])
+        return [(f"{names[true]}, called {names[said]}", self._view(kernel)) for (kernel, true), said in judged[:12]]

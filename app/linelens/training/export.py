@@ -56,12 +56,8 @@ def export(course: Exportable, network: nn.Module, card: Card, path: Path) -> Mo
         if not (_same_detections if card.kind == "maskrcnn" else _same)(
             session.run(None, {"pictures": probe}), expected
         ):
-            raise ModelError(
-                f"{path}: the exported graph does not answer as PyTorch does. Nothing was installed."
-            )
-    write_card(
-        card.model_copy(update={"sha256": hashlib.sha256(graph).hexdigest()}), path.with_suffix(".json")
-    )
+            raise ModelError(f"{path}: the exported graph does not answer as PyTorch does. Nothing was installed.")
+    write_card(card.model_copy(update={"sha256": hashlib.sha256(graph).hexdigest()}), path.with_suffix(".json"))
     model = Model(path, _CPU)
     model.warm_up()
     return model
@@ -69,8 +65,7 @@ def export(course: Exportable, network: nn.Module, card: Card, path: Path) -> Mo
 
 def _same(ours: list[Array], theirs: list[Array]) -> bool:
     return all(
-        a.shape == b.shape and np.allclose(a, b, _TOLERANCE, _TOLERANCE)
-        for a, b in zip(ours, theirs, strict=True)
+        a.shape == b.shape and np.allclose(a, b, _TOLERANCE, _TOLERANCE) for a, b in zip(ours, theirs, strict=True)
     )
 
 
@@ -80,7 +75,6 @@ def _same_detections(ours: list[Array], theirs: list[Array]) -> bool:
         return len(ours[0]) + len(theirs[0]) <= 1
     twins = np.abs(theirs[0][:, None] - ours[0]).sum(2).argmin(1)
     matches = [
-        _same([part[twin] for part in ours], [part[index] for part in theirs])
-        for index, twin in enumerate(twins)
+        _same([part[twin] for part in ours], [part[index] for part in theirs]) for index, twin in enumerate(twins)
     ]
     return bool(np.mean(matches) >= 0.8)

@@ -27,9 +27,10 @@ class FinderCourse(Course):
         self.samples = Samples(plan, datasets, stretch)
 
     def merit(self, scores: Scores) -> float:
-        """For defects, what counts most is which parts are rejected."""
+        """False alarms count too. For defects, what counts most is which parts are rejected."""
         if self.plan.task != "defects" or not scores:
-            return super().merit(scores)
+            alarms = [each["false_alarms"] for each in scores.values() if "false_alarms" in each]
+            return super().merit(scores) - 0.15 * sum(alarms) / max(len(alarms), 1)
         return float(
             np.mean(
                 [
@@ -52,9 +53,7 @@ class FinderCourse(Course):
         method = task.methods[self.method]
         settings = method.options(**options)
         return {
-            name: summarise(
-                [compare(task, method.run(frame, settings, model).labels, truth) for frame, truth in pairs]
-            )
+            name: summarise([compare(task, method.run(frame, settings, model).labels, truth) for frame, truth in pairs])
             for name, pairs in self.samples.held_out.items()
         }
 

@@ -129,9 +129,7 @@ class Loop:
         scores = {}
         # Random weights answer with noise, which is slow to score and says nothing.
         if state.step or course.started_from:
-            scores = course.score(
-                export(course, self.network, course.card, self.plan.workspace / "latest.onnx")
-            )
+            scores = course.score(export(course, self.network, course.card, self.plan.workspace / "latest.onnx"))
         training_loss = float(np.mean(self._losses)) if self._losses else None
         state.checks.append(Check(state.step, training_loss, float(np.mean(losses)), scores))
         self._losses.clear()
@@ -180,15 +178,11 @@ class Loop:
                 f"{self.plan.workspace} holds an unfinished training with other {' and '.join(changed)}. "
                 "Repeat its command, choose another --name, or delete that folder."
             )
-        self.state = State(
-            **content["state"] | {"checks": [Check(**each) for each in content["state"]["checks"]]}
-        )
+        self.state = State(**content["state"] | {"checks": [Check(**each) for each in content["state"]["checks"]]})
         self.network.load_state_dict(content["network"])
         for optimiser, saved in zip(self.optimisers, content["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
-        self.console.print(
-            f"Resuming at step {self.state.step}, after {self.state.seconds / 60:.1f} minutes."
-        )
+        self.console.print(f"Resuming at step {self.state.step}, after {self.state.seconds / 60:.1f} minutes.")
 
 
 def _half_precision(device: str) -> torch.dtype | None:

@@ -51,7 +51,7 @@ class _Pyramid(nn.Module):
 
 
 class _Detector(nn.Module):
-    """Calls the stages itself: torchvision's own forward resizes pictures and pastes a full-size mask for each object."""
+    """Calls the stages itself: torchvision's forward resizes pictures and pastes a full-size mask for each object."""
 
     def __init__(self, backbone: _Pyramid, classes: int) -> None:
         super().__init__()
@@ -111,13 +111,9 @@ class MaskRcnnCourse(FinderCourse):
         pictures, masks, classes = [], [], []
         for _ in range(_BATCH):
             sample = self.draw(rng, held_out)
-            view = random_view(
-                rng, sample, self.card.scale * log_uniform(rng, 0.75, 1.3), _SIDE, mirror_edges=False
-            )
+            view = random_view(rng, sample, self.card.scale * log_uniform(rng, 0.75, 1.3), _SIDE, mirror_edges=False)
             present = np.flatnonzero(np.bincount(view.labels.clip(0).ravel())[1:] >= 16) + 1
-            names = [
-                sample.classes[label - 1] if sample.classes else self.card.classes[0] for label in present
-            ]
+            names = [sample.classes[label - 1] if sample.classes else self.card.classes[0] for label in present]
             pictures.append(view.picture)
             masks.append((view.labels == present[:, None, None]).view(np.uint8))
             classes.append(np.array([self.card.classes.index(name) + 1 for name in names], np.int64))

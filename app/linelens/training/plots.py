@@ -23,9 +23,7 @@ def plot_history(checks: list[Check], metrics: tuple[str, ...], path: Path) -> N
     figure = Figure((11, 4), layout="constrained")
     losses, scores = figure.subplots(1, 2)
     trained = [check for check in checks if check.training_loss is not None]
-    losses.plot(
-        [check.step for check in trained], [check.training_loss for check in trained], "o-", label="training"
-    )
+    losses.plot([check.step for check in trained], [check.training_loss for check in trained], "o-", label="training")
     losses.plot(
         [check.step for check in checks],
         [check.validation_loss for check in checks],

@@ -92,9 +92,7 @@ class Samples:
             self.held_out.setdefault(dataset.name, []).extend(map(load, held))
         if plan.generated:
             rng = np.random.default_rng([plan.seed, 1 << 30])
-            scenes = (
-                GENERATORS[plan.task](rng, _SCENE_SHAPE, self._materials) for _ in range(_HELD_OUT_SCENES)
-            )
+            scenes = (GENERATORS[plan.task](rng, _SCENE_SHAPE, self._materials) for _ in range(_HELD_OUT_SCENES))
             self.held_out["generated"] = [(Frame(scene.picture), Truth(scene.labels)) for scene in scenes]
         judged = [pair for pairs in self.held_out.values() for pair in pairs]
         pixels = max(frame.height * frame.width for frame, _ in judged)
@@ -106,7 +104,7 @@ class Samples:
         has_objects = [any(len(self._read(each).spots) for each in learned) for learned in self._learned]
         if not plan.generated and not any(has_objects):
             raise DatasetError("No training frame has a labelled object. Check the masks and --masks.")
-        self._weights = np.sqrt([len(learned) for learned in self._learned]) * np.where(has_objects, 1, 0.8)
+        self._weights = np.sqrt([len(learned) for learned in self._learned]) * np.where(has_objects, 1, 0.4)
         self._pool: list[Sample] = []
 
     def _sample(self, frame: Frame, truth: Truth) -> Sample:

@@ -13,13 +13,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from torch.nn.functional import softplus
 
 from linelens.arrays import Array
 from linelens.datasets.example import UNJUDGED
 from linelens.datasets.folder import Dataset
 from linelens.errors import ModelError
-from linelens.inference.card import FORMAT, MOST_ENLARGEMENT, SIZE_OCTAVES, Card, Input, Output, read_card
+from linelens.inference.card import (
+    FORMAT,
+    LEAST_SIDE,
+    MOST_ENLARGEMENT,
+    SIZE_OCTAVES,
+    Card,
+    Input,
+    Output,
+    read_card,
+)
 from linelens.inference.model import Model
 from linelens.inference.registry import SHIPPED
 from linelens.scenes.scene import Rng, chance, log_uniform
@@ -34,7 +42,6 @@ from linelens.training.samples import Sample, depth_inside
 _OBJECT_PX = {"pv": 22.0, "grains": 18.0, "cells": 18.0}
 _SIDE = {"pv": 192, "grains": 160, "cells": 160, "cracks": 192, "defects": 192}
 _BATCH = 8
-_WORST_PIXELS = 100
 _CORE_DEPTH = 0.3
 """The core reaches 1 this far inside an object, as a share of its width."""
 
@@ -65,9 +72,7 @@ class SegmenterCourse(FinderCourse):
         architecture = inherited.architecture if inherited else plan.architecture
         self.width = (inherited.width if inherited else plan.width) or (16 if architecture == "lean" else 64)
         if architecture != plan.architecture or plan.width not in (None, self.width):
-            raise ModelError(
-                f"{start} is a {architecture} network of width {self.width}. Match it, or add --afresh."
-            )
+            raise ModelError(f"{start} is a {architecture} network of width {self.width}. Match it, or add --afresh.")
         self.network = (LeanUNet if architecture == "lean" else UNet)(len(self.card.outputs), self.width)
         if start:
             self._inherit(start)
@@ -76,9 +81,7 @@ class SegmenterCourse(FinderCourse):
         weights, own = torch.load(start, "cpu"), self.network.state_dict()
         card = read_card(start.with_suffix(".json"))
         if (card.object_px is None) != (self.card.object_px is None):
-            raise ModelError(
-                f"{start} is a model for {card.task}, which cannot start one for {self.card.task}."
-            )
+            raise ModelError(f"{start} is a model for {card.task}, which cannot start one for {self.card.task}.")
         for name in ("head.weight", "head.bias"):
             # The head keeps its mask, core and size; classes start anew.
             kept = len(weights[name]) // len(card.outputs) * (len(card.outputs) - len(card.classes))
@@ -103,7 +106,7 @@ class SegmenterCourse(FinderCourse):
         # Mostly the working scale; at times any scale, as the first look at a frame has.
         width = log_uniform(rng, 0.7, 1.45) if chance(rng, 0.64) else log_uniform(rng, 0.15, 5)
         scale = width * self.card.object_px / sample.usual_width
-        return min(max(scale, 64 / max(sample.labels.shape)), MOST_ENLARGEMENT)
+        return min(max(scale, LEAST_SIDE / max(sample.labels.shape)), MOST_ENLARGEMENT)
 
     def _crop(self, rng: Rng, sample: Sample) -> tuple[Array, Array, Array]:
         scale = self._scale(rng, sample)
@@ -126,10 +129,7 @@ class SegmenterCourse(FinderCourse):
         dice: Tensor = 1 - (2 * (found * mask).sum() + 50) / (found.sum() + mask.sum() + 50)
         loss: Tensor = cross_entropy(logits[:, 0], mask, judged.float())
         if not self._counts_objects:
-            # One sure mistake on a sound surface is a false alarm, however few its pixels.
-            is_sound = judged.flatten(1).all(1) & (mask.flatten(1).amax(1) == 0)
-            worst = softplus(logits[:, 0].flatten(1).topk(_WORST_PIXELS).values).mean(1)
-            return 2 * loss + dice + 0.3 * (worst * is_sound).mean()
+            return torch.add(2 * loss, dice)
         inside = (mask > 0.5).float()
         share = inside.mean() + 0.02
         # Seams between neighbours are few pixels, yet they decide the count.
@@ -161,9 +161,7 @@ class SegmenterCourse(FinderCourse):
 
         remembering.maps = maps  # type: ignore[method-assign]
         levels = (0.7, 0.8, 0.6, 0.9, 0.5, 0.35) if self.plan.task == "defects" else (0.5, 0.35, 0.65, 0.2)
-        return {
-            "threshold": max(levels, key=lambda level: self.merit(self.score(remembering, threshold=level)))
-        }
+        return {"threshold": max(levels, key=lambda level: self.merit(self.score(remembering, threshold=level)))}
 
 
 def _starting_point(plan: Plan) -> Path | None:
@@ -172,9 +170,7 @@ def _starting_point(plan: Plan) -> Path | None:
     name = plan.start or ("cracks" if plan.task == "defects" else plan.task)
     path = weights_file(Path(name) if Path(name).suffix in (".pt", ".onnx") else SHIPPED / f"{name}.onnx")
     if not path.is_file():
-        raise ModelError(
-            f"{path}: no such weights to start from. Name other ones with --start, or add --afresh."
-        )
+        raise ModelError(f"{path}: no such weights to start from. Name other ones with --start, or add --afresh.")
     return path
 
 

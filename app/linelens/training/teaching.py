@@ -45,9 +45,7 @@ class _Features(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         """N×H/8×W/8×C, for sides that are multiples of 16."""
-        fine, coarse = (
-            functional.avg_pool2d(maps, 3, 1, 1, count_include_pad=False) for maps in self.body(pictures)
-        )
+        fine, coarse = (functional.avg_pool2d(maps, 3, 1, 1, count_include_pad=False) for maps in self.body(pictures))
         both = torch.cat([fine, functional.interpolate(coarse, scale_factor=2, mode="bilinear")], 1)
         return both.permute(0, 2, 3, 1)
 
@@ -74,9 +72,7 @@ class Teaching:
         self.backbone = plan.backbone or _BACKBONE
         good = [each for dataset in datasets for each in dataset.examples if _is_good(each)]
         if len(good) < _LEAST_PARTS:
-            raise DatasetError(
-                f"Teaching needs {_LEAST_PARTS} good parts or more, and there are {len(good)}."
-            )
+            raise DatasetError(f"Teaching needs {_LEAST_PARTS} good parts or more, and there are {len(good)}.")
         learned, held_out = split(Dataset(Path(), "", good, []), most=50, share=0.25)
         self._learned, self._held_out = learned[:_MOST_PARTS], [load(each)[0] for each in held_out]
         self._rng = np.random.default_rng(plan.seed)
@@ -104,10 +100,7 @@ class Teaching:
         size = (-(-width // 16) * 16, -(-height // 16) * 16)
         turns = (0, self._rng.normal(0, 8) + 180 * self._rng.integers(2), self._rng.uniform(0, 360))
         transforms = (cv2.getRotationMatrix2D((width / 2, height / 2), turn, 1) for turn in turns)
-        return [
-            cv2.warpAffine(picture, transform, size, borderMode=cv2.BORDER_REFLECT)
-            for transform in transforms
-        ]
+        return [cv2.warpAffine(picture, transform, size, borderMode=cv2.BORDER_REFLECT) for transform in transforms]
 
     def served(self, network: nn.Module) -> nn.Module:
         return network
@@ -119,9 +112,7 @@ class Teaching:
         """The card's threshold, and how the held-out good parts fare under it."""
         levels = np.array([_level(frame, model) for frame in self._held_out])
         threshold = float(np.clip(np.quantile(levels, _PASSED, method="higher") * 1.02, 0.01, 0.99))
-        return round(threshold, 4), {
-            "good parts": {"false_alarms": round(float(np.mean(levels > threshold)), 4)}
-        }
+        return round(threshold, 4), {"good parts": {"false_alarms": round(float(np.mean(levels > threshold)), 4)}}
 
 
 def _level(frame: Frame, model: Model) -> float:

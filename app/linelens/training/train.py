@@ -73,9 +73,7 @@ def _learn(plan: Plan, datasets: list[Dataset], draft: Path, console: Console) -
     model = export(course, loop.network, card, draft)
     plot_samples(course.illustrate(model), plan.workspace / "samples.png")
     if card.kind == "segmenter":
-        torch.save(
-            {name: values.cpu() for name, values in loop.network.state_dict().items()}, weights_file(draft)
-        )
+        torch.save({name: values.cpu() for name, values in loop.network.state_dict().items()}, weights_file(draft))
     training = Training(
         architecture=plan.architecture,
         width=course.width,
@@ -123,9 +121,7 @@ def _refuse_early(plan: Plan, target: Path) -> None:
     if (SHIPPED / target.name).exists():
         raise ModelError(f"--name {plan.name} is a shipped model's name. Choose another.")
     if not plan.folders and not plan.generated:
-        raise DatasetError(
-            "Give a folder of labelled frames, or --generated 1 to learn from generated scenes."
-        )
+        raise DatasetError("Give a folder of labelled frames, or --generated 1 to learn from generated scenes.")
 
 
 def _sources(plan: Plan, datasets: list[Dataset]) -> list[Source]:

@@ -27,9 +27,7 @@ def find(frame: Frame, options: WatershedOptions) -> Findings:
     inner = cv2.morphologyEx(cells.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((5, 5))) == 0
     ground = int(cells.max()) + 1
     markers = np.where(depth_of(~foreground.mask) > max(2, 0.3 * radius), ground, cells * inner)
-    slope = cv2.magnitude(
-        *(cv2.Sobel(contrast, cv2.CV_32F, *order, scale=0.25) for order in ((1, 0), (0, 1)))
-    )
+    slope = cv2.magnitude(*(cv2.Sobel(contrast, cv2.CV_32F, *order, scale=0.25) for order in ((1, 0), (0, 1))))
     floored = np.maximum(slope / (2 * foreground.threshold + 1), options.gradient_floor)
     labels = flooded(markers, 255 - cv2.convertScaleAbs(floored, alpha=200), np.ones(cells.shape, bool))
     labels = only(labels, np.arange(1, ground + 1) < ground)

@@ -52,9 +52,7 @@ def find(frame: Frame, options: InceptionOptions, model: Model) -> Findings:
     if options.grow:
         is_crack = _grown(is_crack, superpixels, centres, darkness)
     regions = _long_and_thin(relabelled(superpixels, is_crack) > 0, options)
-    labels = joined(
-        _bridged(_crack_pixels(regions, darkness), darkness), options.gap_px, options.min_length_px
-    )
+    labels = joined(_bridged(_crack_pixels(regions, darkness), darkness), options.gap_px, options.min_length_px)
     levels = relabelled(superpixels, confidence * 255).astype(np.uint8)
     return Findings(labels, statistics(labels, levels, int(labels.max()))[1] / 255)
 
@@ -94,9 +92,7 @@ def _long_and_thin(mask: Mask, options: InceptionOptions) -> LabelMap:
     labels = pieces_of(cv2.dilate(tidy, _SQUARE, iterations=2) > 0)[0]
     regions = Regions.of(labels)
     lengths, widths, _ = regions.rectangles().dimensions()
-    return only(
-        labels, (lengths >= options.min_elongation * widths) | (regions.areas < 0.6 * lengths * widths)
-    )
+    return only(labels, (lengths >= options.min_elongation * widths) | (regions.areas < 0.6 * lengths * widths))
 
 
 def _crack_pixels(regions: LabelMap, darkness: Grey) -> Mask:
@@ -114,9 +110,7 @@ def _crack_pixels(regions: LabelMap, darkness: Grey) -> Mask:
     pieces = pieces_of(mask)[0]
     shapes = Regions.of(pieces)
     lengths, widths, _ = shapes.rectangles().dimensions()
-    kept: Mask = (
-        relabelled(pieces, (shapes.areas >= 40) | ((shapes.areas >= 8) & (lengths >= 1.8 * widths))) > 0
-    )
+    kept: Mask = relabelled(pieces, (shapes.areas >= 40) | ((shapes.areas >= 8) & (lengths >= 1.8 * widths))) > 0
     return kept
 
 
@@ -144,9 +138,7 @@ def _grown(is_crack: Array, superpixels: LabelMap, centres: Array, darkness: Gre
             continue
         heading, path = centres[end] - centres[behind].mean(0), [end]
         for _ in range(_GROWTH_STEPS):
-            ahead = [
-                other for other in neighbours[path[-1]] if (centres[other] - centres[path[-1]]) @ heading > 0
-            ]
+            ahead = [other for other in neighbours[path[-1]] if (centres[other] - centres[path[-1]]) @ heading > 0]
             if any(is_crack[other] and pieces[other] != pieces[end] for other in ahead):
                 grown[path] = True
                 break

@@ -77,12 +77,7 @@ def _crack(
     for unit, factors in (("px", (1.0, 1.0)), ("mm", mm_per_px)):
         if factors:
             # With unequal factors, the distance between the banks depends on the crack's direction.
-            scaled = (
-                across
-                * factors[0]
-                * factors[1]
-                / np.maximum(np.hypot(*(along * factors).T), 1e-3 * min(factors))
-            )
+            scaled = across * factors[0] * factors[1] / np.maximum(np.hypot(*(along * factors).T), 1e-3 * min(factors))
             crack[f"length_{unit}"] = rounded(max(np.hypot(*(steps * factors).T).sum(), min(factors)))
             crack[f"mean_width_{unit}"] = rounded(np.nanmean(scaled))
             crack[f"max_width_{unit}"] = rounded(np.nanmax(scaled))

@@ -43,10 +43,7 @@ def find(frame: Frame, options: RidgeOptions) -> Findings:
     labels, count = pieces_of(strength > _WEAK * options.contrast)
     areas, _, _, peaks = statistics(labels, strength, count)
     on_path: Mask = (
-        relabelled(
-            labels, (peaks > max(options.contrast, _OF_BEST * peaks.max(initial=0))) & (areas > _LEAST_AREA)
-        )
-        > 0
+        relabelled(labels, (peaks > max(options.contrast, _OF_BEST * peaks.max(initial=0))) & (areas > _LEAST_AREA)) > 0
     )
     cover = (on_path & (darkness > _EDGE)) * np.uint8(255)
     mask = resized(cover, frame.grey.shape) > 127
@@ -67,9 +64,7 @@ def _evidence(grey: Grey) -> tuple[Array, Array]:
     ground = np.minimum(cv2.medianBlur(grey, 21), closed)
     darkness = _standardised((ground - smooth) / (ground + 20), least=0.006)
     capped = np.minimum(darkness, np.float32(_CAP))
-    paths = np.maximum(
-        _path_means(capped, _MEMORY), cv2.transpose(_path_means(cv2.transpose(capped), _MEMORY))
-    )
+    paths = np.maximum(_path_means(capped, _MEMORY), cv2.transpose(_path_means(cv2.transpose(capped), _MEMORY)))
     return darkness, _standardised(paths, least=0.15)
 
 
@@ -89,9 +84,7 @@ def _path_means(darkness: Array, memory: float) -> Array:
         for step in range(height):
             y = height - 1 - step if backward else step
             for x in range(width):
-                current[x + 1] = take * darkness[y, x] + keep * max(
-                    previous[x], previous[x + 1], previous[x + 2]
-                )
+                current[x + 1] = take * darkness[y, x] + keep * max(previous[x], previous[x + 1], previous[x + 2])
                 total[y, x] += current[x + 1]
             previous, current = current, previous
     return total

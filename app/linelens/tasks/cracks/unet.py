@@ -1,6 +1,5 @@
 """Cracks by a U-Net."""
 
-import numpy as np
 from pydantic import Field
 
 from linelens.frames.frame import Frame
@@ -10,9 +9,6 @@ from linelens.results.findings import Findings
 from linelens.results.labels import only, statistics
 from linelens.tasks.cracks.join import joined
 from linelens.tasks.cracks.options import CrackOptions
-
-_DOUBT = 0.2
-_SURE_PIXELS = 12
 
 
 class UnetOptions(CrackOptions):
@@ -26,9 +22,7 @@ def find(frame: Frame, options: UnetOptions, model: Model) -> Findings:
     confidence = resized(maps[card.outputs.index("mask")], (frame.height, frame.width))
     threshold = 255 * (options.threshold or card.threshold)
     labels = joined(confidence > threshold, options.gap_px, options.min_length_px)
-    areas, means, _, _ = statistics(
-        labels, np.dstack([confidence, confidence > 255 - _DOUBT * (255 - threshold)]), int(labels.max())
-    )
+    _, means, _, peaks = statistics(labels, confidence, int(labels.max()))
     # A real crack is plain to see somewhere along its length.
-    is_sure = areas * means[:, 1] >= _SURE_PIXELS
-    return Findings(only(labels, is_sure), means[is_sure, 0] / 255, working_scale=card.scale)
+    is_sure = peaks > (threshold + 255) / 2
+    return Findings(only(labels, is_sure), means[is_sure] / 255, working_scale=card.scale)

@@ -40,9 +40,7 @@ def find(frame: Frame, options: CompareOptions, model: Model | None) -> Findings
     is_defect = peaks > options.threshold
     labels = _by_pixel(resized_labels(only(suspects, is_defect), frame.grey.shape), frame.grey, scale)
     sure = peaks[is_defect] / (peaks[is_defect] + options.threshold)
-    return Findings(
-        labels, sure, summary={"anomaly_score": round(float(scores.max()), 4)}, working_scale=scale
-    )
+    return Findings(labels, sure, summary={"anomaly_score": round(float(scores.max()), 4)}, working_scale=scale)
 
 
 def _by_pixel(labels: LabelMap, grey: Grey, scale: float) -> LabelMap:
@@ -61,24 +59,18 @@ def _by_pixel(labels: LabelMap, grey: Grey, scale: float) -> LabelMap:
 
 
 def _departing(own: Mask, levels: Array, reach: int) -> Mask:
-    near, around = (
-        cv2.dilate(own.view(np.uint8), _AROUND, iterations=steps) > 0 for steps in (reach, 3 * reach)
-    )
+    near, around = (cv2.dilate(own.view(np.uint8), _AROUND, iterations=steps) > 0 for steps in (reach, 3 * reach))
     ring = levels[around & ~near]
     if ring.size:
         departure = np.abs(levels - np.median(ring))
         strongest = np.percentile(departure[own], 98)
         if strongest > 4 * np.median(departure[around & ~near]) + 3:
             pieces, count = pieces_of(
-                cv2.morphologyEx(
-                    (near & (departure > strongest / 2)).view(np.uint8), cv2.MORPH_CLOSE, _AROUND
-                )
-                > 0
+                cv2.morphologyEx((near & (departure > strongest / 2)).view(np.uint8), cv2.MORPH_CLOSE, _AROUND) > 0
             )
             areas, shares, _, _ = statistics(pieces, own.view(np.uint8), count)
             kept: Mask = (
-                relabelled(pieces, (shares > 0.2) & (areas > 0.2 * (areas * (shares > 0.2)).max(initial=0)))
-                > 0
+                relabelled(pieces, (shares > 0.2) & (areas > 0.2 * (areas * (shares > 0.2)).max(initial=0))) > 0
             )
             return kept if kept.any() else own
     return own

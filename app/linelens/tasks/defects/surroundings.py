@@ -25,9 +25,7 @@ def oddness(grey: Grey) -> Array:
     for angle in np.arange(2 * _DIRECTIONS) * np.pi / _DIRECTIONS:
         ray = [
             padded[2 * _REACH + dy :, 2 * _REACH + dx :][: len(levels), : levels.shape[1]]
-            for dy, dx in np.round(np.outer((0.6, 1.2, 2), (np.sin(angle), np.cos(angle))) * _REACH).astype(
-                int
-            )
+            for dy, dx in np.round(np.outer((0.6, 1.2, 2), (np.sin(angle), np.cos(angle))) * _REACH).astype(int)
         ]
         darker = cv2.min(darker, cv2.max(cv2.max(ray[0], ray[1]), ray[2]))
         brighter = cv2.min(brighter, -cv2.min(cv2.min(ray[0], ray[1]), ray[2]))

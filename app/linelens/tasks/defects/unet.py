@@ -21,9 +21,7 @@ class UnetOptions(Options):
 
 def find(frame: Frame, options: UnetOptions, model: Model) -> Findings:
     card = model.card
-    confidence = resized(
-        model.maps(scaled(frame.picture, card.scale))[card.outputs.index("mask")], frame.grey.shape
-    )
+    confidence = resized(model.maps(scaled(frame.picture, card.scale))[card.outputs.index("mask")], frame.grey.shape)
     sustained = cv2.blur(confidence.astype(np.float32), (_SMALLEST_PX, _SMALLEST_PX)) / 255
     threshold = options.threshold or card.threshold
     labels, count = pieces_of(confidence > 255 * min(threshold, 0.5))

@@ -37,9 +37,7 @@ def find(frame: Frame, options: ConcaveOptions) -> Findings:
 def completed(markers: LabelMap, foreground: Foreground, frame: Frame) -> Findings:
     """Give the cuts' own pixels back, and undo cuts that took off a crumb."""
     labels = flooded(markers, relief(foreground.mask, foreground.radius), foreground.mask)
-    return as_findings(
-        without_crumbs(labels, _CRUMB * usual_area(labels)), foreground, (frame.height, frame.width)
-    )
+    return as_findings(without_crumbs(labels, _CRUMB * usual_area(labels)), foreground, (frame.height, frame.width))
 
 
 def cut_apart(foreground: Foreground, options: ConcaveOptions) -> Mask:
@@ -48,15 +46,10 @@ def cut_apart(foreground: Foreground, options: ConcaveOptions) -> Mask:
     Notches pair up, best first, where they face each other across the mask; holes have notches too,
     which opens rings and clumps. A sharp notch left over cuts straight on to the nearest cut or edge.
     """
-    points, directions, turns = notches(
-        foreground.mask, foreground.radius, options.detector, options.concavity_deg
-    )
+    points, directions, turns = notches(foreground.mask, foreground.radius, options.detector, options.concavity_deg)
     solid, is_used = foreground.mask.astype(np.uint8), np.zeros(len(points), bool)
     for first, second in _facing_pairs(points, directions, turns, foreground.radius):
-        if (
-            not (is_used[first] or is_used[second])
-            and _along(solid, points[first], points[second])[2:-2].all()
-        ):
+        if not (is_used[first] or is_used[second]) and _along(solid, points[first], points[second])[2:-2].all():
             is_used[first] = is_used[second] = True
             cv2.line(solid, points[first].tolist(), points[second].tolist(), 0)
     for index in np.flatnonzero(~is_used & (turns > _SHARP_DEG)):

@@ -12,9 +12,7 @@ _FILL = 0.9
 
 def kernel_crop(picture: Rgb, own: Mask, side: int) -> Rgb:
     """The kernel alone on black, lying along x and filling the square, so that neither ground nor zoom matters."""
-    outline = np.concatenate(
-        cv2.findContours(own.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-    )[:, 0]
+    outline = np.concatenate(cv2.findContours(own.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0])[:, 0]
     axes = principal_axes(outline[None].astype(float))[0]
     low, high = (outline @ axes).min(0), (outline @ axes).max(0)
     zoom = _FILL * side / ((high - low).max() + 1)

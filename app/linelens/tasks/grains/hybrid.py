@@ -16,6 +16,4 @@ class HybridOptions(ConcaveOptions):
 
 def find(frame: Frame, options: HybridOptions) -> Findings:
     foreground = find_foreground(frame, options)
-    return completed(
-        basins(cut_apart(foreground, options), foreground.radius, options.neck), foreground, frame
-    )
+    return completed(basins(cut_apart(foreground, options), foreground.radius, options.neck), foreground, frame)

@@ -23,7 +23,10 @@ _TRANSLUCENT_SHARE = 0.3
 
 
 class GrainMeasurements(ShapeMeasurements):
-    """`broken` is null for a truncated kernel. Chalkiness has been checked on generated kernels only, not on real truth."""
+    """`broken` is null for a truncated kernel.
+
+    Chalkiness has been checked on generated kernels only, not on real truth.
+    """
 
     broken: bool | None
     chalky_share: NotRequired[float]
@@ -112,13 +115,9 @@ def _chalkiness(subject: Subject, options: GradingOptions) -> tuple[Array, int]:
     is_bright = options.chalk == "reflected"
     level = options.chalk_level
     if level is None:
-        translucent = percentiles(
-            grey[inner > 0][None], _TRANSLUCENT_SHARE if is_bright else 1 - _TRANSLUCENT_SHARE
-        )[0]
+        translucent = percentiles(grey[inner > 0][None], _TRANSLUCENT_SHARE if is_bright else 1 - _TRANSLUCENT_SHARE)[0]
         level = int(
-            min(translucent * _CHALK_CONTRAST, (translucent + 255) / 2)
-            if is_bright
-            else translucent / _CHALK_CONTRAST
+            min(translucent * _CHALK_CONTRAST, (translucent + 255) / 2) if is_bright else translucent / _CHALK_CONTRAST
         )
     is_chalky = grey > level if is_bright else grey < level
     return statistics(inner, is_chalky.view(np.uint8), len(subject.regions))[1], level

@@ -17,6 +17,4 @@ class WatershedOptions(ClassicalOptions):
 def find(frame: Frame, options: WatershedOptions) -> Findings:
     foreground = find_foreground(frame, options)
     labels = basins(foreground.mask, foreground.radius, options.neck)
-    return as_findings(
-        without_crumbs(labels, 0.15 * usual_area(labels)), foreground, (frame.height, frame.width)
-    )
+    return as_findings(without_crumbs(labels, 0.15 * usual_area(labels)), foreground, (frame.height, frame.width))

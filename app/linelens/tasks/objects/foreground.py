@@ -60,17 +60,13 @@ def find_foreground(frame: Frame, options: ForegroundOptions) -> Foreground:
         if options.polarity != ("bright" if is_dark else "dark")
     ]
     best = max(trials, key=lambda trial: trial.merit)
-    radius = (
-        options.size_px / 2 if options.size_px else usual_radius(best.mask) * frame.width / small.shape[1]
-    )
+    radius = options.size_px / 2 if options.size_px else usual_radius(best.mask) * frame.width / small.shape[1]
     scale = min(1, max(_WORKING_RADIUS / radius, 8 / min(frame.grey.shape)))
     plane = _plane(scaled(frame.picture, scale), best.channel, best.is_dark)
     contrast = _above(cv2.GaussianBlur(plane, (0, 0), 0.7), resized(best.ground, plane.shape), best.is_dark)
     mask = (contrast > best.threshold) & (best.merit > 0)
     radius = radius * scale if options.size_px else usual_radius(mask)
-    return Foreground(
-        _cleaned(mask, contrast, best.threshold, radius), contrast, best.threshold, radius, scale
-    )
+    return Foreground(_cleaned(mask, contrast, best.threshold, radius), contrast, best.threshold, radius, scale)
 
 
 def depth_of(mask: Mask) -> Array:
@@ -104,11 +100,7 @@ def _plane(picture: Grey | Rgb, channel: int, is_dark: bool) -> Grey:
 def _above(plane: Grey, ground: Grey, is_dark: bool) -> Grey:
     """Dark objects take away a share of the light, so their contrast is a ratio."""
     rise: Grey = cv2.subtract(plane, ground)
-    return (
-        cv2.divide(rise, cv2.max(255 - ground, 40), scale=float(255 - cv2.mean(ground)[0]))
-        if is_dark
-        else rise
-    )
+    return cv2.divide(rise, cv2.max(255 - ground, 40), scale=float(255 - cv2.mean(ground)[0])) if is_dark else rise
 
 
 def _try(picture: Grey | Rgb, channel: int, is_dark: bool) -> _Trial:
@@ -128,9 +120,7 @@ def _try(picture: Grey | Rgb, channel: int, is_dark: bool) -> _Trial:
     rise = float(inside[0] - outside[0])
     clarity = rise / (float(outside[0] + unrest[0]) + 2)
     merit = _roundedness(solid) * min(clarity, 8) * (0.8 if channel else 1)
-    return _Trial(
-        channel, is_dark, ground, threshold, mask, merit if rise > _LEAST_CONTRAST and clarity > 2 else 0
-    )
+    return _Trial(channel, is_dark, ground, threshold, mask, merit if rise > _LEAST_CONTRAST and clarity > 2 else 0)
 
 
 def _lighting(plane: Grey, is_ground: Mask, fallback: Grey) -> Grey:

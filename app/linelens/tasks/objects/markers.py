@@ -55,12 +55,8 @@ def usual_area(labels: LabelMap) -> float:
 
 def as_findings(labels: LabelMap, foreground: Foreground, shape: tuple[int, int]) -> Findings:
     # Filled mottles are foreground, though their contrast is low.
-    confidence = np.maximum(
-        foreground.contrast, foreground.mask * np.uint8(min(foreground.threshold + 1, 255))
-    )
-    return Findings(
-        at_full_size(labels, confidence, foreground.threshold, shape), working_scale=foreground.scale
-    )
+    confidence = np.maximum(foreground.contrast, foreground.mask * np.uint8(min(foreground.threshold + 1, 255)))
+    return Findings(at_full_size(labels, confidence, foreground.threshold, shape), working_scale=foreground.scale)
 
 
 def _contacts(labels: LabelMap, heights: Array) -> list[list[int]]:
@@ -68,9 +64,7 @@ def _contacts(labels: LabelMap, heights: Array) -> list[list[int]]:
     flat, levels, rows = labels.ravel(), heights.ravel(), []
     for step in (1, labels.shape[1]):
         here = np.flatnonzero(flat[:-step] != flat[step:])
-        here = here[
-            (flat[here] > 0) & (flat[here + step] > 0) & (((here + 1) % labels.shape[1] > 0) | (step > 1))
-        ]
+        here = here[(flat[here] > 0) & (flat[here + step] > 0) & (((here + 1) % labels.shape[1] > 0) | (step > 1))]
         pairs = np.sort(np.c_[flat[here], flat[here + step]], 1)
         rows.append(np.c_[pairs, np.minimum(levels[here], levels[here + step])].astype(np.int64))
     table = np.concatenate(rows)

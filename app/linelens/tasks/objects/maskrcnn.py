@@ -44,9 +44,7 @@ def find(frame: Frame, options: MaskRcnnOptions, model: Model) -> Findings:
     return Findings(labels, np.array(scores), classes, working_scale=model.card.scale)
 
 
-def _detections(
-    picture: Grey | Rgb, model: Model, threshold: float
-) -> Iterator[tuple[float, Array, str, Array]]:
+def _detections(picture: Grey | Rgb, model: Model, threshold: float) -> Iterator[tuple[float, Array, str, Array]]:
     """Each tile answers for the objects whose centres lie nearer to its middle than to another's."""
     for top, least_y, most_y in _spans(picture.shape[0]):
         for left, least_x, most_x in _spans(picture.shape[1]):

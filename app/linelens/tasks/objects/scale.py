@@ -6,7 +6,7 @@ import numpy as np
 
 from linelens.arrays import Array, Grey, Rgb
 from linelens.frames.resize import scaled
-from linelens.inference.card import MOST_ENLARGEMENT, SIZE_OCTAVES
+from linelens.inference.card import LEAST_SIDE, MOST_ENLARGEMENT, SIZE_OCTAVES
 from linelens.inference.model import Model
 
 _FIRST_LOOK_PX = 320
@@ -30,8 +30,10 @@ def best_look(picture: Grey | Rgb, model: Model, size_px: float | None) -> Look:
         return Look(card.scale, model.maps(scaled(picture, card.scale)))
     finest = float(np.clip((_ENLARGED_PIXELS / (height * width)) ** 0.5, 1, MOST_ENLARGEMENT))
 
+    coarsest = min(LEAST_SIDE / max(height, width), finest)
+
     def look_at(scale: float) -> Look:
-        scale = min(scale, finest)
+        scale = min(max(scale, coarsest), finest)
         return Look(scale, model.maps(scaled(picture, scale)))
 
     if size_px:
@@ -42,7 +44,7 @@ def best_look(picture: Grey | Rgb, model: Model, size_px: float | None) -> Look:
             return look
         look = look_at(min(1, look.scale * _CLOSER))
     for _ in range(3):
-        wanted = min(look.scale * card.object_px / seen, finest)
+        wanted = min(max(look.scale * card.object_px / seen, coarsest), finest)
         if 1 / _TOLERANCE < wanted / look.scale < _TOLERANCE:
             break
         look = look_at(wanted)

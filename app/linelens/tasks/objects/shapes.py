@@ -83,9 +83,7 @@ def outlined(subject: Subject) -> tuple[Findings, dict[str, Array]]:
     return findings, columns | {
         "aspect": length / width,
         "roundness": np.minimum(4 * np.pi * area / perimeter**2, 1),
-        "solidity": np.minimum(
-            columns["area_px2"] / np.maximum(Rectangles.around_each(outlines).hull_areas, 1e-9), 1
-        ),
+        "solidity": np.minimum(columns["area_px2"] / np.maximum(Rectangles.around_each(outlines).hull_areas, 1e-9), 1),
         **dict(zip(("lab_l", "lab_a", "lab_b"), lab.T.round(2), strict=True)),
         "mean_level": statistics(labels, subject.frame.levels, count)[1],
         "touching": np.isin(np.arange(1, count + 1), touching_pairs(labels)),

@@ -41,9 +41,7 @@ class _Axis:
         reach = max(3, round(coarseness * max(levels.shape) / 110)) | 1
         lines = cv2.morphologyEx(levels, cv2.MORPH_BLACKHAT, np.ones((1, 2 * reach + 1), np.uint8))
         # A lens bends the lines, so each stretch may lie a little to one side.
-        lines = cv2.dilate(
-            cv2.resize(lines, (self.length, 24), interpolation=cv2.INTER_AREA), np.ones((1, 3))
-        )
+        lines = cv2.dilate(cv2.resize(lines, (self.length, 24), interpolation=cv2.INTER_AREA), np.ones((1, 3)))
         darkness = gaussian_filter1d(np.median(lines, axis=0), 1)
         darkness -= np.percentile(darkness, 30)
         self.darkness = darkness / max(np.percentile(darkness[reach:-reach], 99), 0.04)
@@ -59,11 +57,7 @@ class _Axis:
 
     def fit(self, count: int) -> float:
         """Near 1 where a dark line lies at each of that many equal divisions."""
-        return (
-            float(np.percentile(np.minimum(self._at(self.darkness, count), 0.8), 20))
-            if count > 1
-            else _LEAST_FIT
-        )
+        return float(np.percentile(np.minimum(self._at(self.darkness, count), 0.8), 20)) if count > 1 else _LEAST_FIT
 
     def is_halved(self, count: int) -> bool:
         """Whether the line across each cell's middle is a cut, and not a busbar among others."""
@@ -77,9 +71,7 @@ class _Axis:
         )
         middle = np.median(lines[::2])
         return bool(
-            middle > 0.35
-            and np.median(between.max(1)) < 0.5 * middle
-            and steps[::2].mean() > 0.5 * steps.mean()
+            middle > 0.35 and np.median(between.max(1)) < 0.5 * middle and steps[::2].mean() > 0.5 * steps.mean()
         )
 
     def lines(self, count: int) -> Array:
@@ -122,35 +114,25 @@ def _modules(grey: Grey, coarseness: int) -> Iterator[Array]:
     smooth = cv2.medianBlur(grey, 5)
     level = cv2.threshold(smooth, 0, 1, cv2.THRESH_OTSU)[0]
     dark, bright = (
-        float(np.median(part)) if part.size else 0
-        for part in (smooth[smooth <= level], smooth[smooth > level])
+        float(np.median(part)) if part.size else 0 for part in (smooth[smooth <= level], smooth[smooth > level])
     )
     if bright - dark < 12:
         return
     # Where the module fills the frame, the darker class is its own duller cells.
     dark = min(dark, float(np.percentile(smooth, 1)) + 0.15 * bright)
-    lit = cv2.morphologyEx(
-        (smooth > dark + 0.3 * (bright - dark)).view(np.uint8), cv2.MORPH_OPEN, np.ones((7, 7))
-    )
+    lit = cv2.morphologyEx((smooth > dark + 0.3 * (bright - dark)).view(np.uint8), cv2.MORPH_OPEN, np.ones((7, 7)))
     reach = coarseness * max(grey.shape) // 60 + 1
     closed = cv2.morphologyEx(np.pad(lit, reach), cv2.MORPH_CLOSE, np.ones((2 * reach + 1,) * 2))[
         reach:-reach, reach:-reach
     ]
-    hulls = [
-        cv2.convexHull(each)
-        for each in cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    ]
+    hulls = [cv2.convexHull(each) for each in cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]]
     least = max([0.02 * grey.size, 1000, *(0.2 * cv2.contourArea(hull) for hull in hulls)])
     for hull in sorted(
         (hull for hull in hulls if cv2.contourArea(hull) > least and len(hull) >= 4),
         key=lambda hull: hull[..., 0].mean(),
     ):
-        corners = (
-            cv2.approxPolyN(hull.astype(np.float32), 4, ensure_convex=True).reshape(-1, 2).astype(float) + 0.5
-        )
-        if len(corners) == 4 and cv2.contourArea(hull) > 0.88 * abs(
-            area := np.linalg.det(axes_of(corners[None])[0])
-        ):
+        corners = cv2.approxPolyN(hull.astype(np.float32), 4, ensure_convex=True).reshape(-1, 2).astype(float) + 0.5
+        if len(corners) == 4 and cv2.contourArea(hull) > 0.88 * abs(area := np.linalg.det(axes_of(corners[None])[0])):
             yield from_top_left(corners[None, :: 1 if area > 0 else -1])[0]
 
 
@@ -174,9 +156,7 @@ def _cells(grey: Grey, corners: Array, coarseness: int, options: GridOptions) ->
     rows, columns = _counts(down, across, options)
     cells = {}
     for (row, (top, bottom)), (column, (left, right)) in (
-        product(enumerate(pairwise(down.lines(rows)), 1), enumerate(pairwise(across.lines(columns)), 1))
-        if rows
-        else ()
+        product(enumerate(pairwise(down.lines(rows)), 1), enumerate(pairwise(across.lines(columns)), 1)) if rows else ()
     ):
         square = np.array([[(left, top), (right, top), (right, bottom), (left, bottom)]])
         cells[row, column] = cv2.perspectiveTransform(square, to_frame)[0]

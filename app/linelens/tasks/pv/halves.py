@@ -22,15 +22,12 @@ def halves(candidates: Candidates) -> Array:
     nearest = models[KDTree(centres[models]).query(middles)[1]]
     inverse, lengthwise = np.linalg.pinv(axes[nearest]), sides[nearest].argmax(1)
     offsets, steps = (
-        (each[:, None] @ inverse)[:, 0]
-        for each in (middles - centres[nearest], np.diff(centres[pairs], axis=1)[:, 0])
+        (each[:, None] @ inverse)[:, 0] for each in (middles - centres[nearest], np.diff(centres[pairs], axis=1)[:, 0])
     )
     rows = np.arange(len(pairs))
     off_lattice = np.abs(offsets - np.round(offsets))[rows, lengthwise]
     is_module = (np.abs(np.log(totals / areas[nearest])) < 0.3) & (areas[pairs].max(1) < 0.78 * totals)
-    is_module &= (
-        (np.abs(steps[rows, 1 - lengthwise]) < 0.25) & (off_lattice < 0.25) & ~candidates.is_cut[pairs].any(1)
-    )
+    is_module &= (np.abs(steps[rows, 1 - lengthwise]) < 0.25) & (off_lattice < 0.25) & ~candidates.is_cut[pairs].any(1)
     chosen: list[list[int]] = []
     taken: set[int] = set()
     for pair in pairs[is_module][np.argsort(off_lattice[is_module])].tolist():

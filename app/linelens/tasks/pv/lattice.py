@@ -17,6 +17,7 @@ from linelens.tasks.pv.tables import Candidates, Table, group
 _RECOVERED_SCORE = 0.5
 _LEAST_SCORE = 0.8
 _SURE_SCORE = 0.965
+_CLOSE_UP = 0.04
 
 
 def fit_lattice(found: Findings, picture: Array) -> Findings:
@@ -31,10 +32,7 @@ def fit_lattice(found: Findings, picture: Array) -> Findings:
         candidates = Candidates.of(found.labels, Regions.of(found.labels))
     kept = _without_strays(group(candidates), candidates, found.scores)
     tables = [
-        {
-            cell: Module(candidates.quads[index], index + 1, candidates.is_whole[index])
-            for cell, index in table.items()
-        }
+        {cell: Module(candidates.quads[index], index + 1, candidates.is_whole[index]) for cell, index in table.items()}
         for table in kept
     ]
     modules = [module for table in tables for module in table.values()]
@@ -55,14 +53,10 @@ def fit_lattice(found: Findings, picture: Array) -> Findings:
 def _rejoined(found: Findings, candidates: Candidates, pairs: Array) -> Findings:
     labels, keep = found.labels.copy(), np.ones(len(candidates.quads), bool)
     for first, second in pairs:
-        hull = cv2.convexHull(
-            np.round(candidates.quads[[first, second]].reshape(-1, 2) * 16 - 8).astype(np.int32)
-        )
+        hull = cv2.convexHull(np.round(candidates.quads[[first, second]].reshape(-1, 2) * 16 - 8).astype(np.int32))
         cv2.fillConvexPoly(labels, hull, int(first) + 1, shift=4)
     keep[pairs[:, 1]] = False
-    return replace(found, labels=labels).only(
-        keep & (np.bincount(labels.ravel(), minlength=len(keep) + 1)[1:] > 0)
-    )
+    return replace(found, labels=labels).only(keep & (np.bincount(labels.ravel(), minlength=len(keep) + 1)[1:] > 0))
 
 
 def _without_strays(tables: list[Table], candidates: Candidates, scores: Array | None) -> list[Table]:
@@ -78,14 +72,14 @@ def _without_strays(tables: list[Table], candidates: Candidates, scores: Array |
             is_real = len(whole) >= 3
         elif len(whole) >= 4:
             is_real = score > _LEAST_SCORE
+        elif not len(trusted) and areas[indices].max() > _CLOSE_UP * candidates.labels.size:
+            is_real = score > (_LEAST_SCORE + _SURE_SCORE) / 2 and candidates.is_quad[indices].any()
         elif len(trusted) and len(whole):
             unlike = np.abs(np.log(sides[trusted] / np.median(sides[whole], 0))).max(1).min()
             is_real = unlike < 0.15 and score > (_LEAST_SCORE + _SURE_SCORE) / 2
         elif len(trusted):
             is_real = (
-                len(indices) >= 2
-                and score > _LEAST_SCORE
-                and np.median(areas[indices]) < 1.3 * areas[trusted].max()
+                len(indices) >= 2 and score > _LEAST_SCORE and np.median(areas[indices]) < 1.3 * areas[trusted].max()
             )
         else:
             is_real = len(whole) > 0 and score > _SURE_SCORE
@@ -116,17 +110,12 @@ def _numbered(
         for (row, column), module in sorted(tables[index].items()):
             modules.append(module)
             places.append((number, row - top, column - left))
-        missing += [
-            {"table": number, "row": row - top, "column": column - left}
-            for row, column in sorted(gaps[index])
-        ]
+        missing += [{"table": number, "row": row - top, "column": column - left} for row, column in sorted(gaps[index])]
     new_labels = np.zeros(max([0, *(module.label for module in modules)]), int)
     new_labels[[module.label - 1 for module in modules]] = np.arange(1, len(modules) + 1)
     scores = found.scores
     if scores is not None:
-        scores = np.array(
-            [_RECOVERED_SCORE if module.is_recovered else scores[module.label - 1] for module in modules]
-        )
+        scores = np.array([_RECOVERED_SCORE if module.is_recovered else scores[module.label - 1] for module in modules])
     facts = dict(zip(("table", "row", "column"), np.reshape(places, (-1, 3)).T.tolist(), strict=True))
     return Findings(
         relabelled(labels, new_labels),

@@ -79,9 +79,7 @@ def measure(subject: Subject, options: PvOptions) -> Measured:
             whole, *module_flags(patches, quads[whole].mean(1), tables[whole], span), strict=True
         ):
             flags["stands_out"][index], flags["patch_stands_out"][index] = own, patch
-        flags["table_stands_out"] = list(
-            map(table_flags(means[whole], tables[whole], span).get, tables.tolist())
-        )
+        flags["table_stands_out"] = list(map(table_flags(means[whole], tables[whole], span).get, tables.tolist()))
     columns: dict[str, Column] = {
         "corners": quads.round(2).tolist(),
         "mean_level": means,
@@ -115,6 +113,4 @@ def _crop(subject: Subject, quad: Array) -> str:
     upright = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
     transform = cv2.getPerspectiveTransform((quad - 0.5).astype(np.float32), upright - 0.5)
     pixels = frame.picture if frame.pixels.dtype == np.float32 else frame.pixels
-    return png_base64(
-        cv2.warpPerspective(pixels, transform, (width, height), borderMode=cv2.BORDER_REPLICATE)
-    )
+    return png_base64(cv2.warpPerspective(pixels, transform, (width, height), borderMode=cv2.BORDER_REPLICATE))

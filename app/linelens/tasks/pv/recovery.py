@@ -26,9 +26,7 @@ class Module:
 Modules = dict[Cell, Module]
 
 
-def recover(
-    tables: list[Modules], picture: Array, labels: LabelMap, least_neighbours: int
-) -> list[list[Cell]]:
+def recover(tables: list[Modules], picture: Array, labels: LabelMap, least_neighbours: int) -> list[list[Cell]]:
     """Add the faint modules to the tables and the labels, and return each table's gaps."""
     judged: list[set[Cell]] = [set() for _ in tables]
     gaps: list[list[Cell]] = [[] for _ in tables]
@@ -43,12 +41,8 @@ def recover(
                 break
             is_open = (quads > 1).all((1, 2)) & (quads < np.subtract(labels.shape[::-1], 1)).all((1, 2))
             is_open &= (sampled(labels, quads, _GRID, _INSET) > 0).mean((1, 2, 3)) < 0.2
-            unlikeness = _unlikeness(
-                sampled(picture, quads, _GRID, _INSET), sampled(picture, models, _GRID, _INSET)
-            )
-            for cell, quad, is_free, is_like in zip(
-                cells, quads, is_open, unlikeness < tolerance, strict=True
-            ):
+            unlikeness = _unlikeness(sampled(picture, quads, _GRID, _INSET), sampled(picture, models, _GRID, _INSET))
+            for cell, quad, is_free, is_like in zip(cells, quads, is_open, unlikeness < tolerance, strict=True):
                 if is_free and is_like:
                     label += 1
                     table[cell] = Module(quad, label, is_whole=True, is_recovered=True)
@@ -56,9 +50,7 @@ def recover(
                 elif is_free:
                     empty.append(cell)
                 seen.add(cell)
-    return [
-        [cell for cell in empty if _is_inside(table, cell)] for table, empty in zip(tables, gaps, strict=True)
-    ]
+    return [[cell for cell in empty if _is_inside(table, cell)] for table, empty in zip(tables, gaps, strict=True)]
 
 
 def _unlikeness(patches: Array, models: Array) -> Array:
@@ -80,18 +72,14 @@ def _habits(table: Modules, picture: Array) -> tuple[Array, float]:
         ]
         if found:
             first, second = np.moveaxis(np.array(found), 1, 0)
-            pitch[axis] = np.median(
-                np.hypot(*(second - first).mean(1).T) / np.hypot(*axes_of(first)[:, axis].T)
-            )
+            pitch[axis] = np.median(np.hypot(*(second - first).mean(1).T) / np.hypot(*axes_of(first)[:, axis].T))
             pairs += found
     both: Array = np.array(pairs).reshape(-1, 2, 4, 2)
     patches = (sampled(picture, both[:, side], _GRID, _INSET) for side in (0, 1))
     return pitch, 4 + 2.5 * float(np.median(_unlikeness(*patches))) if pairs else 0
 
 
-def _predictions(
-    table: Modules, pitch: Array, least: int, seen: set[Cell]
-) -> tuple[list[Cell], Array, Array]:
+def _predictions(table: Modules, pitch: Array, least: int, seen: set[Cell]) -> tuple[list[Cell], Array, Array]:
     """The empty cells with enough whole neighbours, where their modules would lie, and a neighbour of each."""
     around = defaultdict(list)
     for (row, column), module in table.items():
@@ -103,16 +91,10 @@ def _predictions(
     spans = np.array(list(table))
     depth = int(np.ptp(spans, axis=0).argmin())
     first, last = spans[:, depth].min(), spans[:, depth].max()
-    cells = [
-        cell
-        for cell, neighbours in around.items()
-        if len(neighbours) >= least and first <= cell[depth] <= last
-    ]
+    cells = [cell for cell, neighbours in around.items() if len(neighbours) >= least and first <= cell[depth] <= last]
     if not cells:
         return [], np.empty(0), np.empty(0)
-    quads, steps = (
-        np.array(part) for part in zip(*(each for cell in cells for each in around[cell]), strict=True)
-    )
+    quads, steps = (np.array(part) for part in zip(*(each for cell in cells for each in around[cell]), strict=True))
     counts = np.array([len(around[cell]) for cell in cells])
     starts = np.cumsum(counts) - counts
     shifted = quads + (steps * pitch)[:, None] @ axes_of(quads)

@@ -36,8 +36,7 @@ def module_flags(
         peaks > max(3.5 * np.median(peaks[is_assessed]), 0.1 * span),
     )
     whole, patch = (
-        [bool(flag) if known else None for flag, known in zip(each, is_assessed, strict=True)]
-        for each in flags
+        [bool(flag) if known else None for flag, known in zip(each, is_assessed, strict=True)] for each in flags
     )
     return whole, patch
 

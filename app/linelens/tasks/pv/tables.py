@@ -27,6 +27,7 @@ class Candidates:
     quads: Array
     centres: Array
     is_cut: Array
+    is_quad: Array
     is_whole: Array
     """Neither cut by the frame nor misshapen."""
     short_side: float
@@ -38,14 +39,16 @@ class Candidates:
         is_cut = regions.cut_by((1, 1, labels.shape[1] - 1, labels.shape[0] - 1))
         sides = np.linalg.norm(axes_of(quads), axis=2)
         fill = regions.areas / np.maximum(areas_of(quads), 1e-6)
-        is_whole = ~is_cut & (np.abs(fill - 1) < 0.15) & (errors < 0.3 + 0.045 * sides.min(1))
-        is_whole &= (sides.min(1) > 2.5) & (sides.max(1) < 6 * sides.min(1))
+        is_quad = (np.abs(fill - 1) < 0.15) & (errors < 0.3 + 0.045 * sides.min(1))
+        is_quad &= (sides.min(1) > 2.5) & (sides.max(1) < 6 * sides.min(1))
+        is_whole = is_quad & ~is_cut
         short_side = float(np.median(sides[is_whole].min(1) if is_whole.any() else sides.min(1)))
         return cls(
             labels,
             quads,
             np.where(is_whole[:, None], quads.mean(1), regions.centres),
             is_cut,
+            is_quad,
             is_whole,
             short_side,
         )
@@ -68,10 +71,7 @@ def group(candidates: Candidates) -> list[Table]:
     turns = (sides.conj() * complex(*direction) / np.maximum(np.abs(sides), 1e-9)).real.argmax(1)
     quads[:] = np.take_along_axis(quads, ((turns[:, None] + np.arange(4)) % 4)[..., None], 1)
     pairs = adjacent(candidates)
-    links, staggered = _links(candidates, pairs)
-    # Bricks and roof tiles lie in bond, each on two others, for course after course. Modules do not.
-    if staggered > 1.1 * candidates.is_whole.sum():
-        return []
+    links = _links(candidates, pairs)
     tables = []
     placed: set[int] = set()
     for seed in np.flatnonzero(candidates.is_whole).tolist():
@@ -88,8 +88,8 @@ def adjacent(candidates: Candidates) -> Array:
     return touching_pairs(np.where(labels, labels, grown)) - 1
 
 
-def _links(candidates: Candidates, pairs: Array) -> tuple[dict[int, list[tuple[int, Cell]]], int]:
-    """Whole neighbours of one size that lie squarely side by side, and how many pairs lie half a module off."""
+def _links(candidates: Candidates, pairs: Array) -> dict[int, list[tuple[int, Cell]]]:
+    """Whole neighbours of one size that lie squarely side by side."""
     axes, centres = axes_of(candidates.quads), candidates.centres
     first, second = pairs[candidates.is_whole[pairs].all(1)].T
     shared = (axes[first] + axes[second]) / 2
@@ -101,12 +101,10 @@ def _links(candidates: Candidates, pairs: Array) -> tuple[dict[int, list[tuple[i
     slack = np.where(steps, (_WIDEST_GAP * lengths.min(1, keepdims=True) + 0.5) / lengths, 0.3)
     is_square = (np.abs(steps).sum(1) == 1) & (np.abs(offsets - steps) < slack).all(1)
     links = defaultdict(list)
-    for one, other, (across, down) in zip(
-        *(part[is_square].tolist() for part in (first, second, steps)), strict=True
-    ):
+    for one, other, (across, down) in zip(*(part[is_square].tolist() for part in (first, second, steps)), strict=True):
         links[one].append((other, (down, across)))
         links[other].append((one, (-down, -across)))
-    return links, int((np.abs(np.sort(np.abs(offsets), 1) - (0.5, 1)) < 0.18).all(1).sum())
+    return links
 
 
 def _spread(seed: int, links: dict[int, list[tuple[int, Cell]]], placed: set[int]) -> Table:
@@ -139,9 +137,7 @@ def _attach_cut(candidates: Candidates, pairs: Array, tables: list[Table], place
             for other in neighbours[index]:
                 if other in placed or abs(np.linalg.det(axes[index])) < 1:
                     continue
-                step = np.clip(
-                    np.round(np.linalg.solve(axes[index].T, centres[other] - centres[index])), -1, 1
-                )
+                step = np.clip(np.round(np.linalg.solve(axes[index].T, centres[other] - centres[index])), -1, 1)
                 cell = (row + int(step[1]), column + int(step[0]))
                 if cell not in table:
                     table[cell] = other
@@ -151,9 +147,7 @@ def _attach_cut(candidates: Candidates, pairs: Array, tables: list[Table], place
                     # Along the step the centroid is trusted only where the module is not cut short.
                     ideal = centres[index] + step @ axes[index]
                     centres[other] = (
-                        centres[other]
-                        if np.hypot(*(centres[other] - ideal)) < 0.25 * candidates.short_side
-                        else ideal
+                        centres[other] if np.hypot(*(centres[other] - ideal)) < 0.25 * candidates.short_side else ideal
                     )
 
     for table in tables:

@@ -46,9 +46,7 @@ class ThresholdOptions(ModuleOptions):
 
     @model_validator(mode="after")
     def _rise(self) -> Self:
-        if (self.high is not None and (self.low or 0) > self.high) or (self.min_area or 0) > (
-            self.max_area or np.inf
-        ):
+        if (self.high is not None and (self.low or 0) > self.high) or (self.min_area or 0) > (self.max_area or np.inf):
             raise ValueError("low must not exceed high, nor min_area max_area.")
         return self
 
@@ -83,28 +81,17 @@ def _rectangles(mask: Mask, scale: float, options: ThresholdOptions) -> tuple[La
     lengths, widths, angles = rectangles.dimensions()
     areas, is_cut = rectangles.hull_areas, regions.cut_by((0, 0, mask.shape[1], mask.shape[0]))
     is_solid = regions.areas > 0.7 * areas
-    keep = (
-        is_solid
-        & ~is_cut
-        & (areas > 0.8 * lengths * widths)
-        & (lengths < 4 * widths)
-        & (areas >= _LEAST_AREA)
-    )
-    least, most = (
-        None if limit is None else limit * scale**2 for limit in (options.min_area, options.max_area)
-    )
+    keep = is_solid & ~is_cut & (areas > 0.8 * lengths * widths) & (lengths < 4 * widths) & (areas >= _LEAST_AREA)
+    least, most = (None if limit is None else limit * scale**2 for limit in (options.min_area, options.max_area))
     keep &= (regions.areas >= (least or 0)) & (regions.areas <= (most or np.inf))
     if not keep.any():
         return labels, keep, 0
     usual = _commonest(np.log(areas[keep]), areas[keep], 0.2)
-    keep &= (least is not None or np.log(areas) > usual - 0.9) & (
-        most is not None or np.log(areas) < usual + 0.9
-    )
+    keep &= (least is not None or np.log(areas) > usual - 0.9) & (most is not None or np.log(areas) < usual + 0.9)
     for sides in (widths, lengths):
         # Equal rectangles have no deviation, and none of them is an outlier.
         while (
-            outliers := keep
-            & (np.abs(sides - sides[keep].mean()) > options.deviations * sides[keep].std() + 1)
+            outliers := keep & (np.abs(sides - sides[keep].mean()) > options.deviations * sides[keep].std() + 1)
         ).any():
             keep &= ~outliers
             if not keep.any():
@@ -129,8 +116,5 @@ def _rectangles(mask: Mask, scale: float, options: ThresholdOptions) -> tuple[La
 def _commonest(values: Array, weights: Array | float, reach: float) -> float:
     order = np.argsort(values)
     ranked, totals = values[order], np.r_[0, np.cumsum(np.broadcast_to(weights, values.shape)[order])]
-    support = (
-        totals[np.searchsorted(ranked, ranked + reach, "right")]
-        - totals[np.searchsorted(ranked, ranked - reach)]
-    )
+    support = totals[np.searchsorted(ranked, ranked + reach, "right")] - totals[np.searchsorted(ranked, ranked - reach)]
     return float(ranked[support.argmax()])

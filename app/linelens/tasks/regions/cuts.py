@@ -51,12 +51,8 @@ def _cut(leaning: Array, smoothness: float) -> Mask:
     starts = np.r_[first, second, np.full(count, source), pixels.ravel()]
     ends = np.r_[second, first, pixels.ravel(), np.full(count, sink)]
     capacities = (_UNIT * np.r_[bonds, bonds, values.clip(0, 2), (-values).clip(0, 2)]).astype(np.int32)
-    graph = coo_array(
-        (capacities, (starts.astype(np.int32), ends.astype(np.int32))), (count + 2,) * 2
-    ).tocsr()
-    reached = breadth_first_order(
-        graph - maximum_flow(graph, source, sink).flow > 0, source, return_predecessors=False
-    )
+    graph = coo_array((capacities, (starts.astype(np.int32), ends.astype(np.int32))), (count + 2,) * 2).tocsr()
+    reached = breadth_first_order(graph - maximum_flow(graph, source, sink).flow > 0, source, return_predecessors=False)
     return np.isin(pixels, reached)
 
 

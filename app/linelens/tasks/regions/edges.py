@@ -87,10 +87,7 @@ def contour(frame: Frame, options: ContourOptions) -> Findings:
     inside = grey > grey.mean()
     if min(grey.shape) > 2:
         inside = (
-            morphological_chan_vese(
-                grey, options.iterations, init_level_set=inside, smoothing=options.smoothing
-            )
-            > 0
+            morphological_chan_vese(grey, options.iterations, init_level_set=inside, smoothing=options.smoothing) > 0
         )
     findings = options.objects(options.side(resized(inside * np.uint8(255), frame.grey.shape) > 127))
     findings.working_scale = scale

@@ -87,9 +87,7 @@ def kmeans(frame: Frame, options: KmeansOptions) -> Findings:
     sample = colours[:: len(colours) // 20_000 + 1].astype(np.float32)
     count = min(options.clusters, len(np.unique(sample, axis=0)))
     centres = kmeans2(sample, count, 20, minit="++", rng=0)[0]
-    nearest = [
-        vq(part.astype(np.float32), centres)[0] for part in np.array_split(colours, len(colours) // 2**20 + 1)
-    ]
+    nearest = [vq(part.astype(np.float32), centres)[0] for part in np.array_split(colours, len(colours) // 2**20 + 1)]
     return options.partition(np.concatenate(nearest).reshape(frame.grey.shape))
 
 

@@ -59,8 +59,4 @@ class PolarOptions(MaskOptions):
 
     def side(self, is_bright: Mask) -> Mask:
         rim = np.r_[is_bright[[0, -1]].ravel(), is_bright[:, [0, -1]].ravel()]
-        return (
-            is_bright
-            if self.polarity == "bright" or (self.polarity == "auto" and rim.mean() <= 0.5)
-            else ~is_bright
-        )
+        return is_bright if self.polarity == "bright" or (self.polarity == "auto" and rim.mean() <= 0.5) else ~is_bright

@@ -80,9 +80,7 @@ def _most_entropy(counts: Array) -> int:
     """Kapur, Sahoo and Wong (1985)."""
     below, sums = np.cumsum(counts)[:-1], np.cumsum(xlogy(counts, counts))
     sides = ((below, sums[:-1]), (counts.sum() - below, sums[-1] - sums[:-1]))
-    entropy = sum(
-        np.where(total > 0, np.log(total.clip(1)) - part / total.clip(1), -np.inf) for total, part in sides
-    )
+    entropy = sum(np.where(total > 0, np.log(total.clip(1)) - part / total.clip(1), -np.inf) for total, part in sides)
     return int(np.argmax(entropy))
 
 

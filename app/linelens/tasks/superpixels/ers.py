@@ -27,9 +27,7 @@ _NO_LOOPS = np.empty(0, np.float32)
 
 
 class ErsOptions(SuperpixelOptions):
-    connectivity: Annotated[
-        Literal[4, 8], BeforeValidator(lambda value: {"4": 4, "8": 8}.get(str(value), value))
-    ] = 8
+    connectivity: Annotated[Literal[4, 8], BeforeValidator(lambda value: {"4": 4, "8": 8}.get(str(value), value))] = 8
     """The neighbours of a pixel. With 8, a region may hang together by pixel corners."""
     similarity: Literal["gaussian", "cauchy"] = "gaussian"
     """How similarity falls with the difference in colour."""
@@ -57,10 +55,7 @@ def ers(picture: Grey | Rgb, options: ErsOptions, precision: int = 256) -> Label
     balance = options.balance * segments * most / max(height * width - 2, 1)
     most = max(most, 1.0)
     crumb = max(1, min(_CRUMB_PX, height * width / segments / _CRUMBS_PER_REGION))
-    counts = [
-        segments if len(tiles) == 1 else int(np.ceil((y1 - y0) * (x1 - x0) / crumb))
-        for y0, y1, x0, x1 in tiles
-    ]
+    counts = [segments if len(tiles) == 1 else int(np.ceil((y1 - y0) * (x1 - x0) / crumb)) for y0, y1, x0, x1 in tiles]
     firsts = np.cumsum([1, *counts]).tolist()
     labels, loops = np.empty(shape, np.int32), np.empty(shape, np.float32)
 

@@ -28,12 +28,8 @@ class NoSummary(TypedDict):
 
 def colour_columns(subject: Subject) -> dict[str, Column]:
     labels = subject.findings.labels
-    _, means, deviations, _ = statistics(
-        labels, subject.frame.pixels.reshape(*labels.shape, -1), len(subject.regions)
-    )
-    columns = dict(
-        zip(("mean_r", "mean_g", "mean_b"), np.broadcast_to(means, (len(means), 3)).T, strict=True)
-    )
+    _, means, deviations, _ = statistics(labels, subject.frame.pixels.reshape(*labels.shape, -1), len(subject.regions))
+    columns = dict(zip(("mean_r", "mean_g", "mean_b"), np.broadcast_to(means, (len(means), 3)).T, strict=True))
     return {**columns, "spread": np.sqrt((deviations**2).mean(1)), **subject.areas_mm2()}
 
 

@@ -56,9 +56,7 @@ def slic(picture: Grey | Rgb, segments: int, compactness: float = 10, iterations
         return _sums(planes, claims, top, bottom if phase >= 0 else top, step, len(centres))
 
     for turn in range(iterations - 1):
-        sums = np.sum(
-            cores.spread(partial(sweep, stride, (stride // 2 + turn * (stride // 3 + 1)) % stride), bands), 0
-        )
+        sums = np.sum(cores.spread(partial(sweep, stride, (stride // 2 + turn * (stride // 3 + 1)) % stride), bands), 0)
         is_alive = sums[:, 5] > 0
         centres[is_alive] = sums[is_alive, :5] / sums[is_alive, 5:] + 0.5
     cores.spread(partial(sweep, 1, -1), bands)
@@ -87,9 +85,7 @@ def _contrast(planes: Array, spacing: float) -> float:
 def _seeds(planes: Array, segments: int) -> tuple[Array, tuple[int, int]]:
     """Exactly that many centres (three colours, x, y) in even rows, and how far each reaches across and down."""
     height, width = planes.shape[1], planes.shape[2] - _LANES
-    rows = int(
-        np.clip(round((segments * height / width) ** 0.5), -(-segments // width), min(height, segments))
-    )
+    rows = int(np.clip(round((segments * height / width) ** 0.5), -(-segments // width), min(height, segments)))
     place = (np.arange(segments) + 0.5) * rows / segments
     x, y = (place % 1 * width).astype(int), ((place.astype(int) + 0.5) * height / rows).astype(int)
     return np.c_[planes[:, y, x].T, x, y].astype(np.int32), (-(-width * rows // segments), -(-height // rows))
@@ -119,9 +115,7 @@ def _claim(
         first = max(y - down, top)
         left = max(x - across, 0)
         # Whole vectors only: the remainder of a short loop would cost more than the loop.
-        span = min(
-            (min(x + across + 1, width) - left + _LANES // 2) // _LANES * _LANES, width + _LANES - left
-        )
+        span = min((min(x + across + 1, width) - left + _LANES // 2) // _LANES * _LANES, width + _LANES - left)
         right = left + max(span, _LANES)
         distances = ramp[left - x + across :]
         for row in range(first + (top - first) % step, min(y + down + 1, bottom), step):
