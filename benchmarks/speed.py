@@ -129,7 +129,8 @@ for picture in (tile, np.tile(tile, (down, across, 1))):
     began = time.perf_counter()
     count = inspector.inspect(task, picture, "rgb", method=method).reply["count"]
     megapixels = picture.size / 3e6
-    print(f"{megapixels:.1f} MP, {count} found, {1000 * (time.perf_counter() - began) / megapixels:.0f} ms/MP;", end=" ")
+    pace = 1000 * (time.perf_counter() - began) / megapixels
+    print(f"{megapixels:.1f} MP, {count} found, {pace:.0f} ms/MP;", end=" ")
 print(f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
 """
     for case in (

@@ -47,6 +47,7 @@ def test_a_batch_goes_past_a_bad_file_mirrors_folders_and_resumes(frames):
     before = (out / "results.jsonl").read_text()
     (out / "results.jsonl").write_text(before[:-50])
     (frames / "a/bad.jpg").write_bytes(encode(ONE, ".jpg"))
+    (frames / "a/x.png").unlink()
     assert cli(*command).returncode == 0
     after = lines((out / "results.jsonl").read_text())
     assert (after[0], len(after)) == (lines(before)[1], 3)

@@ -84,6 +84,15 @@ def test_all_missing_and_wrongly_sized_masks_are_named(tmp_path):
         read_dataset(tmp_path)
 
 
+def test_a_palettes_first_entry_is_background_whatever_its_colour(tmp_path):
+    save(tmp_path / "images/a.png", LABELS)
+    (tmp_path / "masks").mkdir()
+    mask = Image.fromarray((LABELS > 0).astype(np.uint8))
+    mask.putpalette([68, 1, 84, 253, 231, 37])
+    mask.save(tmp_path / "masks/a.png")
+    assert np.array_equal(load(*read_dataset(tmp_path).examples)[1].labels > 0, LABELS > 0)
+
+
 def test_yolo_boxes_are_refused(tmp_path):
     save(tmp_path / "a.png", LABELS)
     (tmp_path / "a.txt").write_text("0 0.5 0.5 0.1 0.1")

@@ -81,6 +81,13 @@ def test_a_jpeg_with_lost_or_zeroed_bytes_is_refused(damage):
         decode(damage(encode(PICTURE, ".jpg")))
 
 
+@pytest.mark.parametrize("compression", ["tiff_lzw", "tiff_adobe_deflate", "packbits"])
+def test_a_compressed_tiff_with_zeroed_bytes_is_refused(compression):
+    data = saved(Image.fromarray(PICTURE), "TIFF", compression=compression)
+    with pytest.raises(DamagedFrameError):
+        decode(data[:3000] + bytes(9000) + data[12000:])
+
+
 def test_a_small_file_that_declares_a_huge_raster_is_refused():
     data = encode(PICTURE)
     header = b"IHDR" + struct.pack(">II", 60_000, 60_000) + data[24:29]

@@ -32,6 +32,24 @@ def test_frames_that_show_nothing(pixels, fault, is_surface):
     assert fault in warning["message"]
 
 
+CRACKED = sample("cracks").picture[..., 1]
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        CRACKED * (np.arange(512) < 400)[:, None].astype(np.uint8),
+        np.maximum(CRACKED, (np.arange(640) > 50) * np.uint8(255)),
+        noisy(cv2.GaussianBlur(CRACKED, (0, 0), 15), 2),
+        noisy(GREY * 0 + 16, 2),
+        (noisy(GREY * 0 + 64, 2) + np.linspace(0, 8, 400)).astype(np.uint16),
+    ],
+    ids=["lost rows", "mostly white", "defocused with noise", "video black", "deep dark ramp"],
+)
+def test_surfaces_that_cannot_be_seen(pixels):
+    assert usability_warnings(Frame(pixels), is_surface=True)
+
+
 def test_an_even_surface_and_a_back_lit_tray_are_usable():
     assert not usability_warnings(Frame(noisy(GREY)), is_surface=True)
     assert not usability_warnings(Frame(discs([(50, 50)], level=20, ground=255)), is_surface=False)

@@ -53,7 +53,9 @@ def test_a_camera_that_hangs_up_at_once_is_still_judged(server):
 
 
 def test_a_request_cannot_change_a_recipes_options(server):
-    assert server.post("/inspect/discs?method=unet", content=GOOD).status_code == 422
+    refused = server.post("/inspect/discs?method=unet", files={"image": ("größe.png", GOOD)})
+    assert (refused.status_code, refused.json()["frame_id"]) == (422, "größe.png")
+    assert server.get(f"/results/{refused.json()['id']}/frame").content == GOOD
 
 
 def test_edits_take_effect_and_a_broken_one_leaves_the_last_good_version(server):

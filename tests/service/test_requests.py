@@ -118,6 +118,7 @@ def test_connection_tests(server, verb):
             400,
             "middle of a part",
         ),
+        ({"content": PNG, "headers": {"Content-Disposition": "a; filename*=a; filename*0=b"}}, 400, "malformed"),
         ({"content": PNG, "params": {"model": "none"}}, 404, "cracks"),
         ({"content": [bytes(1 << 20)] * 21}, 413, "20 MB"),
         (

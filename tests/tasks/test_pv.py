@@ -119,7 +119,7 @@ def test_deep_frames_keep_raw_levels_in_measurements_and_crops(inspector):
 
 @pytest.mark.parametrize("task", ["grains", "cracks", "defects", "cells"])
 def test_other_frames_have_no_module(inspector, task):
-    assert inspector.inspect("pv", sample(task).picture, "rgb").reply["count"] == 0
+    assert inspector.inspect("pv", sample(task, seed=1).picture, "rgb").reply["count"] == 0
 
 
 @pytest.mark.parametrize(

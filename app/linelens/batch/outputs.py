@@ -35,8 +35,11 @@ class OutputFolder:
         finished, kept = {}, self._lines.with_suffix(".partial")
         with kept.open("wb") as file:
             for reply in self._replies():
-                if "components" in reply and stamps.get(reply["file"]) == reply["file_stamp"]:
+                is_done = "components" in reply and stamps.get(reply["file"]) == reply["file_stamp"]
+                if is_done:
                     finished[reply["frame_id"]] = reply.get("verdict", "pass")
+                # A file that has been archived since cannot be inspected again, so its result stays.
+                if is_done or reply["file"] not in stamps:
                     file.write(orjson.dumps(reply) + b"\n")
         kept.replace(self._lines)
         return finished

@@ -45,12 +45,16 @@ def _values(path: Path) -> tuple[Array, bool]:
     """One number a pixel, and whether the numbers are colours (0xRRGGBB)."""
     try:
         with Image.open(path) as file:
+            # In a palette without black, entry 0 is the background, whatever colour shows it.
+            is_ground = np.asarray(file) == 0 if file.mode == "P" and not _has_black(file) else None
             pixels = np.asarray(file if file.mode.startswith(("I", "L", "F")) else file.convert("RGBA"))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise DatasetError(f"{path}: cannot be read ({error})") from error
     if pixels.ndim == 2:
         return pixels.astype(np.int32), False
     values = pixels.astype(np.int32)
+    if is_ground is not None:
+        values[is_ground, :-1] = 0
     colour, alpha = values[..., :-1], values[..., -1]
     if alpha.min() == 0 < alpha.max() and not colour.any():  # Black paint on a transparent layer.
         return alpha, False
@@ -58,6 +62,10 @@ def _values(path: Path) -> tuple[Array, bool]:
     if (colour == colour[..., :1]).all():
         return colour[..., 0], False
     return colour[..., 0] << 16 | colour[..., 1] << 8 | colour[..., 2], True
+
+
+def _has_black(file: Image.Image) -> bool:
+    return not np.asarray(file.convert("RGB")).any(2).all()
 
 
 def _level(values: Array, is_colour: bool) -> Array:

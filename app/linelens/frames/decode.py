@@ -13,6 +13,7 @@ import numpy as np
 import simplejpeg
 from PIL import (
     BmpImagePlugin,
+    Image,
     ImageFile,
     JpegImagePlugin,
     PngImagePlugin,
@@ -102,7 +103,7 @@ def _open(data: bytes) -> tuple[ImageFile.ImageFile, bool]:
 
 def _damaged(file_format: str | None, cause: object) -> DamagedFrameError:
     return DamagedFrameError(
-        f"The {file_format} file is cut short, damaged or of an unsupported kind ({cause}). Send it again, whole."
+        f"The {file_format} file is cut short, damaged or of an unsupported kind ({cause}). Send it whole, or as PNG."
     )
 
 
@@ -139,12 +140,29 @@ def _decode_other(data: bytes, header: ImageFile.ImageFile) -> tuple[Array, Exif
         raise _damaged(header.format, error.err) from error
     if pixels is None:
         raise _damaged(header.format, "its pixels cannot be read")
-    if header.format == "TIFF":
+    if isinstance(header, TiffImagePlugin.TiffImageFile):
+        pixels = _checked_tiff(header, pixels)
         exif = read_exif(header.getexif())
         exif.orientation = 1  # OpenCV's TIFF reader has applied it.
     else:
         exif = read_exif(bytes(dict(zip(kinds, blocks, strict=True)).get(cv2.IMAGE_METADATA_EXIF, b"")))
     return _opaque_rgb(_of_known_type(pixels)), exif
+
+
+def _checked_tiff(header: TiffImagePlugin.TiffImageFile, pixels: Array) -> Array:
+    """OpenCV reads on past damaged strips, and knows some layouts in 8 bits only."""
+    tags = header.tag_v2
+    if pixels.dtype != np.uint8 and pixels.ndim == 3 and tags.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2:
+        raise NotAnImageError("This deep TIFF keeps its colours in separate planes. Save it interleaved, or as PNG.")
+    if tags.get(TiffImagePlugin.COMPRESSION, 1) != 1:
+        try:
+            header.load()
+        except Image.DecompressionBombError:
+            pass  # Past Pillow's own limit, which an operator's may exceed.
+        except (OSError, ValueError) as error:
+            raise _damaged("TIFF", error) from error
+    is_inverted = pixels.dtype == np.uint16 and tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0
+    return ~pixels if is_inverted else pixels
 
 
 def _of_known_type(pixels: Array) -> Array:

@@ -9,8 +9,11 @@ from linelens.frames.resize import scaled
 
 _THUMBNAIL_PIXELS = 640 * 512
 _DARKEST = 12
+_DARKEST_SURFACE = 24
+"""Black is 16 in video range."""
 _BRIGHTEST = 250
 _LEAST_SPAN = 4
+_LEAST_RAW_SPAN = 16
 _LEAST_SHARPNESS = 0.17
 
 
@@ -30,17 +33,30 @@ def _fault(frame: Frame, is_surface: bool) -> str | None:
     smooth = cv2.blur(grey, (5, 5))
     # Extremes, not percentiles: one seed on a back-lit tray is a usable frame.
     low, high, _, _ = cv2.minMaxLoc(smooth)
-    mean, deviation = (float(part[0, 0]) for part in cv2.meanStdDev(grey))
-    if high < _DARKEST or (is_surface and mean < _DARKEST and np.mean(smooth > 2 * _DARKEST) < 0.01):
+    if high < (_DARKEST_SURFACE if is_surface else _DARKEST):
         return "too dark"
-    if low > _BRIGHTEST or (is_surface and np.mean(smooth > _BRIGHTEST) > 0.97):
+    if low > _BRIGHTEST:
         return "saturated"
     if cv2.meanStdDev(frame.grey)[1] < 0.3 if is_surface else high - low < _LEAST_SPAN:
         return "flat"
-    # Deep pixels of a narrow range are stretched, which makes a dark frame's noise look bright.
-    if frame.pixels.dtype != np.uint8 and deviation > 16 and cv2.meanStdDev(smooth)[1] < 0.3 * deviation:
+    if frame.pixels.dtype != np.uint8 and _is_stretched_noise(frame, grey, smooth):
         return "only noise"
+    if is_surface and (np.mean((smooth < _DARKEST) | (smooth > _BRIGHTEST)) > 0.75 or _lost_rows(grey) > 0.1):
+        return "largely black, white or missing"
     return "too blurred" if sharpness(grey) < _LEAST_SHARPNESS else None
+
+
+def _is_stretched_noise(frame: Frame, grey: Grey, smooth: Grey) -> bool:
+    """Deep pixels of a narrow range are stretched, which makes a dark frame look bright."""
+    deviation = cv2.meanStdDev(grey)[1]
+    if deviation > 16 and cv2.meanStdDev(smooth)[1] < 0.3 * deviation:
+        return True
+    return frame.pixels.dtype == np.uint16 and bool(np.ptp(cv2.blur(frame.levels, (5, 5))) < _LEAST_RAW_SPAN)
+
+
+def _lost_rows(grey: Grey) -> float:
+    """Lost packets leave rows of one value."""
+    return float(np.mean(grey.min(1) == grey.max(1)))
 
 
 def sharpness(grey: Grey) -> float:
@@ -53,4 +69,7 @@ def sharpness(grey: Grey) -> float:
             rises.append(cv2.norm(smooth[:, step:], smooth[:, :-step], cv2.NORM_INF))
         return float(np.max(rises))
 
-    return steepest(2) / max(steepest(16), 1)
+    # A sensor's noise gives steep rises in a blurred frame too. Much more than that is the surface's texture.
+    noise = 1.8 * cv2.norm(grey, smooth, cv2.NORM_L1) / grey.size
+    near, far = steepest(2), steepest(16)
+    return (near - noise) / (far - noise) if noise < 5 and far > 20 else near / max(far, 1)

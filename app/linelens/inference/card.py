@@ -19,7 +19,7 @@ SIZE_OCTAVES = 9
 
 MOST_ENLARGEMENT = 2.5
 LEAST_SIDE = 96
-"""Neither training nor serving enlarges a frame more than that, or shrinks its long side under this."""
+"""The working scale never enlarges a frame more than that, nor shrinks its long side under this."""
 
 
 class _Section(BaseModel):

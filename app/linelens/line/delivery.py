@@ -54,7 +54,14 @@ class Broker:
     name = "mqtt"
 
     def __init__(self, url: str) -> None:
-        self._address = address = urlsplit(url)
+        try:
+            self._address = address = urlsplit(url)
+            is_whole = address.port != 0 and "@" not in address.path + address.query + address.fragment
+        except ValueError:
+            is_whole = False
+        # The parser's own message would quote the password.
+        if not is_whole:
+            raise OptionError("--mqtt: the address is malformed. Percent-encode any # / ? or @ in the password.")
         self._topic = unquote(address.path).strip("/") or "linelens/results"
         if address.scheme not in ("mqtt", "mqtts") or not address.hostname or set("+#") & set(self._topic):
             raise OptionError(

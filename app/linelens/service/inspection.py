@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Collection
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import orjson
@@ -28,6 +29,8 @@ from linelens.service.upload import read_upload
 from linelens.tasks.call import option_names, parse_call
 from linelens.tasks.result import MEDIA_TYPES, Result
 from linelens.tasks.task import Task
+
+_QUICK_BYTES = 1 << 20
 
 
 @dataclass
@@ -156,7 +159,6 @@ class RecipeEndpoint:
         def work(queue_s: float) -> tuple[Outcome, Response | None]:
             if time.monotonic() > deadline:
                 raise _late(recipe)
-            image = posted.unpack(body, PER_FRAME)
             common = recipe.call(posted.given).common
             posted.sent = Sent(image, common.raw)
             with _pixels_held(runtime, image, common.raw):
@@ -166,6 +168,10 @@ class RecipeEndpoint:
         try:
             with ExitStack() as holding:
                 body = await runtime.admission.read_body(posted.request, holding)
+                # Before the queue, so that a frame that is late or refused is recorded under its own ids.
+                unpack = partial(posted.unpack, body, PER_FRAME)
+                image = unpack() if len(body) < _QUICK_BYTES else await asyncio.to_thread(unpack)
+                posted.sent = Sent(image)
                 return await runtime.admission.run(work)
         except Exception as error:
             return unjudged(recipe, posted.given, error), None

@@ -42,12 +42,18 @@ def read_upload(body: bytes, content_type: str, disposition: str, part: str | No
             return _from_multipart(body, header.get_boundary(), part)
         if not is_raw and body[:64].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):
             return _from_json(body)
+    # Headers arrive as Latin-1, but clients write UTF-8.
+    disposition = disposition.encode("latin-1").decode(errors="replace")
     return Upload(body, _file_name(_header("Content-Disposition", disposition)))
 
 
 def _header(name: str, value: str) -> Message:
     message = Message()
     message[name] = value
+    try:
+        message.get_params(header=name)
+    except (TypeError, ValueError) as error:
+        raise BadRequestError(f"The {name} header's parameters are malformed.") from error
     return message
 
 

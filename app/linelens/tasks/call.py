@@ -56,7 +56,7 @@ class Common(Options):
     """Of raw pixels."""
     height: PositiveInt | None = None
     """Of raw pixels."""
-    stride: PositiveInt | None = None
+    stride: int | None = Field(None, ge=1, le=1 << 30)
     """Of raw pixels: the bytes from one row to the next."""
 
     @model_validator(mode="after")

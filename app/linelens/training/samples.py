@@ -49,7 +49,12 @@ class Sample:
         """By label, the diameter of the largest circle inside the object."""
         widths = np.zeros(max(self.labels.max(), len(self.classes), 0) + 1, np.float32)
         np.maximum.at(widths, np.maximum(self.labels, 0).ravel(), 2 * depth_inside(self.labels).ravel())
-        # An object cut by the frame is at least as wide as the usual whole one.
+        return widths
+
+    @cached_property
+    def whole_widths(self) -> Array:
+        """The same, where an object cut by the frame is at least as wide as the usual whole one."""
+        widths = self.widths.copy()
         cut = np.setdiff1d(np.r_[self.labels[[0, -1]].ravel(), self.labels[:, [0, -1]].ravel()], (-1, 0))
         whole = np.delete(widths, cut)
         if whole.any():
@@ -58,7 +63,7 @@ class Sample:
 
     @cached_property
     def usual_width(self) -> float | None:
-        return float(np.median(self.widths[self.widths > 0])) if self.widths.any() else None
+        return float(np.median(self.whole_widths[self.widths > 0])) if self.widths.any() else None
 
     @cached_property
     def spots(self) -> Array:

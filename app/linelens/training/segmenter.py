@@ -104,9 +104,9 @@ class SegmenterCourse(FinderCourse):
         if sample.usual_width is None:
             return log_uniform(rng, 0.4, 2)
         # Mostly the working scale; at times any scale, as the first look at a frame has.
-        width = log_uniform(rng, 0.7, 1.45) if chance(rng, 0.64) else log_uniform(rng, 0.15, 5)
-        scale = width * self.card.object_px / sample.usual_width
-        return min(max(scale, LEAST_SIDE / max(sample.labels.shape)), MOST_ENLARGEMENT)
+        working = max(self.card.object_px / sample.usual_width, LEAST_SIDE / max(sample.labels.shape))
+        scale = working * (log_uniform(rng, 0.7, 1.45) if chance(rng, 0.64) else log_uniform(rng, 0.15, 5))
+        return min(max(scale, LEAST_SIDE / 3 / max(sample.labels.shape)), MOST_ENLARGEMENT)
 
     def _crop(self, rng: Rng, sample: Sample) -> tuple[Array, Array, Array]:
         scale = self._scale(rng, sample)
@@ -116,7 +116,7 @@ class SegmenterCourse(FinderCourse):
             owners = np.maximum(view.labels, 0)
             widths = np.maximum(sample.widths * scale, 2)
             targets.append(np.minimum(depth_inside(view.labels) / (_CORE_DEPTH * widths)[owners], 1))
-            targets.append(np.minimum(np.log2(widths) / SIZE_OCTAVES, 1)[owners])
+            targets.append(np.minimum(np.log2(np.maximum(sample.whole_widths * scale, 2)) / SIZE_OCTAVES, 1)[owners])
             classes = np.array(["", *(sample.classes or [""] * (len(widths) - 1))])
             targets.extend((classes == name)[owners] for name in self.card.classes)
         return view.picture, np.stack(targets, dtype=np.float32), view.labels != UNJUDGED
@@ -136,7 +136,7 @@ class SegmenterCourse(FinderCourse):
         seams = judged * (1 + 3 * inside * (targets[:, 1] < 0.4))
         loss = loss + 0.3 * dice + 1.5 * cross_entropy(logits[:, 1], targets[:, 1], seams)
         # Most crops are at the working scale. Unweighted, the size would learn to say so when in doubt.
-        octaves_off = (targets[:, 2] * SIZE_OCTAVES - np.log2(self.card.object_px or 1)).abs()
+        octaves_off: Tensor = (targets[:, 2] * SIZE_OCTAVES - np.log2(self.card.object_px or 1)).abs()
         rarity = inside * (0.3 + 1.5 * (octaves_off - 0.4).clamp(0, 1))
         loss = loss + 4 * ((logits[:, 2].sigmoid() - targets[:, 2]).abs() * rarity).mean() / share
         if self.card.classes:

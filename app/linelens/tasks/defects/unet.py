@@ -27,7 +27,7 @@ def find(frame: Frame, options: UnetOptions, model: Model) -> Findings:
     labels, count = pieces_of(confidence > 255 * min(threshold, 0.5))
     peaks = statistics(labels, sustained, count)[3]
     # Confidence saturates, so among sure parts the larger defect ranks worse.
-    anomaly = float(sustained.max()) + 0.002 * np.log1p(np.count_nonzero(labels))
+    anomaly = float(sustained.max() + 0.002 * np.log1p(np.count_nonzero(labels)))
     summary = {"anomaly_score": round(anomaly / threshold, 4)}
     return Findings(
         only(labels, peaks > threshold), peaks[peaks > threshold], summary=summary, working_scale=card.scale
