@@ -1,16 +1,18 @@
 """Time each method through the library and through HTTP, and beside its peers, in one run.
 
-    python benchmarks/speed.py [latency] [peers] [large] [line]
+    python benchmarks/speed.py [latency] [peers] [published] [large] [line]
 
 Frames are generated with seeds that no training used. Peers that are not installed are left out.
 """
 
 import asyncio
 import importlib.util
+import io
 import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -116,6 +118,40 @@ def peers() -> None:
     cv2.setNumThreads(-1)
 
 
+def published() -> None:
+    """Beside the published networks, with random weights, on all cores. Needs the extra `train`."""
+    if not importlib.util.find_spec("torch"):
+        return
+    import timm
+    import torch
+
+    from linelens.inference.device import Device, open_session
+    from linelens.training.networks import UNet
+
+    def network_ms(network: torch.nn.Module, shape: tuple[int, ...]) -> float:
+        graph, pictures = io.BytesIO(), torch.zeros(shape)
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(network.eval(), (pictures,), graph, dynamo=False, opset_version=17, input_names=["x"])
+        session = open_session(graph.getvalue(), Device("cpu"), cores.available())
+        return median_ms(partial(session.run, None, {"x": pictures.numpy()}), 1)
+
+    unet, patches = (
+        network_ms(UNet(1), (1, 3, 512, 640)),
+        10 * network_ms(timm.create_model("inception_v3"), (200, 3, 75, 75)),
+    )
+    with service() as (http, _):
+        array, road = (
+            encode(sample("pv", SEED).picture, ".jpg"),
+            encode(sample("cracks", SEED, (500, 500)).picture, ".jpg"),
+        )
+        ours = median_ms(partial(http.post, "/segment/pv", content=array))
+        print(f"published U-Net {unet:.0f} ms, /segment/pv {ours:.0f} ms: {unet / ours:.0f} times")
+        ours = median_ms(partial(http.post, "/detect/cracks?method=inception", content=road))
+        print(
+            f"InceptionV3 on 2,000 patches {patches:.0f} ms, method=inception {ours:.0f} ms: {patches / ours:.0f} times"
+        )
+
+
 def large() -> None:
     """Each in a process of its own, for its peak memory."""
     script = """
@@ -185,6 +221,6 @@ def line() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (latency, peers, large, line)}
+    parts = {part.__name__: part for part in (latency, peers, published, large, line)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -50,15 +50,15 @@ def random_view(rng: Rng, sample: Sample, scale: float, side: int, mirror_edges:
     )
 
 
-def relit(rng: Rng, picture: Rgb, strength: float = 1.0, cast: float = 0.035) -> Rgb:
+def relit(rng: Rng, picture: Rgb, strength: float = 1.0) -> Rgb:
     """Another exposure, white balance, focus and noise."""
     levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.22 * strength))
     contrast, mean = np.exp(rng.normal(0, 0.22 * strength)), picture[::8, ::8].mean() / 255
-    levels = ((levels - mean) * contrast + mean) * np.exp(strength * rng.normal(rng.normal(0, 0.13), cast, 3))
+    levels = ((levels - mean) * contrast + mean) * np.exp(strength * rng.normal(rng.normal(0, 0.13), 0.035, 3))
     picture = cv2.LUT(picture, np.clip(levels * 255 + 0.5, 0, 255).astype(np.uint8)[None])
     if chance(rng, 0.15 * strength):
         picture = blurred(picture, rng.uniform(0.4, 1.1))
     if chance(rng, 0.2 * strength):
         grain = rng.standard_normal(picture.shape, np.float32) * log_uniform(rng, 1, 6)
         picture = cv2.add(picture, grain, dtype=cv2.CV_8U)
-    return as_rgb(as_grey(picture)) if chance(rng, 0.12) else picture
+    return as_rgb(as_grey(picture)) if strength >= 1 and chance(rng, 0.12) else picture

@@ -75,10 +75,7 @@ class ClassifierCourse(Course):
         return both, self.card.classes.index(truth.classes[0])
 
     def _view(self, kernel: Array, rng: Rng | None = None) -> Rgb:
-        """As it would be cut from a scene: at some resolution, in other light, with an outline a little off.
-
-        Classes are often photographed one at a time, and the light must not give them away.
-        """
+        """As it would be cut from a scene: at some resolution, and with an outline a little off."""
         if rng is not None:
             kernel = np.ascontiguousarray(kernel[:: rng.choice((-1, 1)), :: rng.choice((-1, 1))])
             if chance(rng, 0.6):
@@ -87,7 +84,7 @@ class ClassifierCourse(Course):
         if rng is not None and chance(rng, 0.3):
             own = cv2.erode(own.view(np.uint8), np.ones((2, 2)), borderValue=0) > 0
         picture = np.ascontiguousarray(kernel[..., :3])
-        picture = picture if rng is None else relit(rng, picture, strength=1.4, cast=0.1)
+        picture = picture if rng is None else relit(rng, picture, strength=0.5)
         return kernel_crop(picture, own if own.any() else ~own, _SIDE)
 
     def batch(self, rng: Rng, held_out: bool = False) -> list[Array]:

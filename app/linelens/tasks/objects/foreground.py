@@ -136,14 +136,15 @@ def _lighting(plane: Grey, is_ground: Mask, fallback: Grey) -> Grey:
 
 def _roundedness(solid: Grey) -> float:
     """Near 1 where outlines bulge outward, as grains' do; near 0 for the gaps between grains."""
-    bulging = total = 0.0
-    for outline in cv2.findContours(solid, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
-        if len(outline) >= 16:
-            points, step = outline[:, 0], min(6, len(outline) // 8)
-            before, after = points - np.roll(points, step, 0), np.roll(points, -step, 0) - points
-            turn = before[:, 1] * after[:, 0] - before[:, 0] * after[:, 1]
-            bulging, total = bulging + np.count_nonzero(turn > 0), total + np.count_nonzero(turn)
-    return max(bulging / (total + 5) - 0.45, 0)
+    outlines = [each for each in cv2.findContours(solid, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0] if len(each) >= 16]
+    if not outlines:
+        return 0
+    points, counts = np.concatenate(outlines)[:, 0], np.array([len(each) for each in outlines])
+    sizes, starts = counts.repeat(counts), (np.cumsum(counts) - counts).repeat(counts)
+    places, steps = np.arange(len(points)) - starts, np.minimum(6, sizes // 8)
+    before, after = (points[starts + (places + side * steps) % sizes] - points for side in (-1, 1))
+    turn = before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0]
+    return max(float(np.count_nonzero(turn > 0) / (np.count_nonzero(turn) + 5)) - 0.45, 0)
 
 
 def _cleaned(mask: Mask, contrast: Grey, threshold: float, radius: float) -> Mask:
