@@ -1,6 +1,6 @@
 """Time each method through the library and through HTTP, and beside its peers, in one run.
 
-    python benchmarks/speed.py [latency] [peers] [published] [large] [line]
+    python benchmarks/speed.py [latency] [peers] [published] [large] [line] [soak]
 
 Frames are generated with seeds that no training used. Peers that are not installed are left out.
 """
@@ -13,9 +13,12 @@ import sys
 import tempfile
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import cv2
@@ -182,45 +185,58 @@ print(f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
         )
 
 
-async def _cameras(count: int, rate: float, seconds: float, frame: bytes) -> tuple[list[tuple[int, float]], float]:
-    """Each frame's status and time, and the slowest /healthz meanwhile."""
-    async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{PORT}", timeout=60, trust_env=False) as http:
+async def _timed(delay: float, request: str, content: bytes = b"") -> tuple[int, float]:
+    """On a bare socket: at hundreds of connections an HTTP client costs more than the service."""
+    await asyncio.sleep(delay)
+    began = time.perf_counter()
+    reader, writer = await asyncio.open_connection("127.0.0.1", PORT)
+    writer.write(f"{request} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(content)}\r\n\r\n".encode() + content)
+    head = await reader.readuntil(b"\r\n\r\n")
+    await reader.readexactly(int(head.partition(b"content-length: ")[2].split()[0]))
+    writer.close()
+    return int(head.split()[1]), 1000 * (time.perf_counter() - began)
 
-        async def timed(delay: float, verb: str, path: str, content: bytes | None = None) -> tuple[int, float]:
-            await asyncio.sleep(delay)
-            began = time.perf_counter()
-            return (await http.request(verb, path, content=content)).status_code, 1000 * (time.perf_counter() - began)
 
-        frames = [
-            timed(turn / rate, "POST", "/inspect/wheat", frame)
-            for turn in range(int(rate * seconds))
-            for _ in range(count)
-        ]
-        answers = await asyncio.gather(
-            *frames, *(timed(turn / 10, "GET", "/healthz") for turn in range(int(10 * seconds)))
-        )
-        return answers[: len(frames)], max(ms for _, ms in answers[len(frames) :])
+async def _load(name: str, delays: list[float], path: str, frame: bytes) -> None:
+    probes = (_timed(delay, "GET /healthz") for delay in np.arange(0, max(delays) + 3, 0.1))
+    answers = await asyncio.gather(*(_timed(delay, f"POST {path}", frame) for delay in delays), *probes)
+    frames, slowest_probe = answers[: len(delays)], max(ms for _, ms in answers[len(delays) :])
+    times = np.array([ms for status, ms in frames if status == 200])
+    print(name, dict(Counter(status for status, _ in frames)), f"median {np.median(times):.0f} ms,", end=" ")
+    print(f"worst {times.max():.0f} ms, {np.mean(times <= 200):.1%} within 200 ms, /healthz {slowest_probe:.0f} ms")
+
+
+def _peak_mb(process: psutil.Process) -> float:
+    return int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1e3
 
 
 def line() -> None:
     frame = encode(sample("grains", SEED).picture, ".jpg")
+    huge = encode(np.tile(sample("grains", SEED, (500, 500)).picture[..., 1].repeat(4, 0).repeat(4, 1), (5, 5)), ".jpg")
     with service() as (_, process):
-        for count, rate, seconds in ((3, 5, 30), (1, 300, 4)):
-            answers, probe = asyncio.run(_cameras(count, rate, seconds, frame))
-            statuses, times = (
-                [status for status, _ in answers],
-                [ms for status, ms in answers if status == 200],
+        for name, delays, path, content in (
+            ("three cameras in step", list(np.arange(100).repeat(3) / 5), "/inspect/wheat", frame),
+            ("overload", list(np.arange(1200) / 300), "/inspect/wheat", frame),
+            ("ten of 100 megapixels", [0.0] * 10, "/segment/grains", huge),
+        ):
+            asyncio.run(_load(name, delays, path, content))
+            print(f"  peak {_peak_mb(process):.0f} MB")
+
+
+def soak() -> None:
+    """20,000 small frames of mixed sizes, over four tasks."""
+    rng, picture = np.random.default_rng(SEED), sample("grains", SEED).picture
+    paths = ("/superpixels?segments=20", "/segment/regions", "/detect/cracks", "/inspect/even-finish")
+    with service() as (http, process), ThreadPoolExecutor(3) as pool:
+        for thousands in range(4, 21, 4):
+            frames = [encode(picture[:height, :width], ".jpg") for height, width in rng.integers(32, 160, (4000, 2))]
+            statuses = Counter(
+                pool.map(lambda path, frame: http.post(path, content=frame).status_code, cycle(paths), frames)
             )
-            print(
-                f"{count} × {rate}/s: statuses { {each: statuses.count(each) for each in set(statuses)} }, "
-                f"median {np.median(times):.0f} ms, "
-                f"worst {max(times):.0f} ms, within 200 ms {np.mean(np.array(times) <= 200):.3f}, /healthz "
-                f"at worst {probe:.0f} ms, "
-                f"{process.memory_info().rss / 1e6:.0f} MB"
-            )
+            print(f"{thousands},000 frames: {dict(statuses)}, {process.memory_info().rss / 1e6:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (latency, peers, published, large, line)}
+    parts = {part.__name__: part for part in (latency, peers, published, large, line, soak)}
     for name in sys.argv[1:] or parts:
         parts[name]()
