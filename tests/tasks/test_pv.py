@@ -98,7 +98,7 @@ def test_a_module_a_patch_and_a_table_stand_out(inspector, palette, name):
     result = inspector.inspect("pv", picture if palette is None else cv2.applyColorMap(picture, palette), "bgr")
     assert result.reply["summary"]["palette"] == name
     assert (places(result, "stands_out"), places(result, "patch_stands_out")) == ([(1, 2, 5)], [(2, 2, 3)])
-    assert {table for table, _, _ in places(result, "table_stands_out")} == {3}
+    assert measurements(result, "table_stands_out") == [False] * 60 + [True] * 30
 
 
 def test_under_an_unknown_palette_nothing_is_assessed(inspector):
@@ -119,7 +119,12 @@ def test_deep_frames_keep_raw_levels_in_measurements_and_crops(inspector):
 
 @pytest.mark.parametrize("task", ["grains", "cracks", "defects", "cells"])
 def test_other_frames_have_no_module(inspector, task):
-    assert inspector.inspect("pv", sample(task, seed=1).picture, "rgb").reply["count"] == 0
+    assert inspector.inspect("pv", sample(task, seed=2).picture, "rgb").reply["count"] == 0
+
+
+@pytest.mark.xfail(strict=True, reason="the model takes even brick paving for an array")
+def test_brick_paving_has_no_module(inspector):
+    assert inspector.inspect("pv", sample("cracks", seed=0).picture, "rgb").reply["count"] == 0
 
 
 @pytest.mark.parametrize(

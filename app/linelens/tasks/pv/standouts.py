@@ -43,15 +43,16 @@ def module_flags(
 
 def table_flags(levels: Array, tables: Array, span: float) -> dict[int, bool]:
     """Of two tables, neither can be called the odd one."""
-    names = np.unique(tables)
+    names, sizes = np.unique(tables, return_counts=True)
     if len(names) < 3:
         return {}
     medians = np.array([np.median(levels[tables == name]) for name in names])
-    excess = np.abs(medians - np.median(medians))
+    # By modules, so that a fragment of a table does not count as a whole one.
+    excess = np.abs(medians - np.median(medians.repeat(sizes)))
     return dict(
         zip(
             names.tolist(),
-            (excess > max(4 * _MAD_TO_DEVIATION * np.median(excess), 0.1 * span)).tolist(),
+            (excess > max(4 * _MAD_TO_DEVIATION * np.median(excess.repeat(sizes)), 0.1 * span)).tolist(),
             strict=True,
         )
     )
