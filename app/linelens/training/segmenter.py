@@ -134,14 +134,14 @@ class SegmenterCourse(FinderCourse):
         share = inside.mean() + 0.02
         # Seams between neighbours are few pixels, yet they decide the count.
         seams = judged * (1 + 3 * inside * (targets[:, 1] < 0.4))
-        loss = loss + 0.3 * dice + 1.5 * cross_entropy(logits[:, 1], targets[:, 1], seams)
+        terms = [loss, 0.3 * dice, 1.5 * cross_entropy(logits[:, 1], targets[:, 1], seams)]
         # Most crops are at the working scale. Unweighted, the size would learn to say so when in doubt.
         octaves_off: Tensor = (targets[:, 2] * SIZE_OCTAVES - np.log2(self.card.object_px or 1)).abs()
         rarity = inside * (0.3 + 1.5 * (octaves_off - 0.4).clamp(0, 1))
-        loss = loss + 4 * ((logits[:, 2].sigmoid() - targets[:, 2]).abs() * rarity).mean() / share
+        terms.append(4 * ((logits[:, 2].sigmoid() - targets[:, 2]).abs() * rarity).mean() / share)
         if self.card.classes:
-            loss = loss + cross_entropy(logits[:, 3:], targets[:, 3:], inside[:, None]) / share
-        return loss
+            terms.append(cross_entropy(logits[:, 3:], targets[:, 3:], inside[:, None]) / share)
+        return torch.stack(terms).sum()
 
     def served(self, network: nn.Module) -> nn.Module:
         return _Served(network)
