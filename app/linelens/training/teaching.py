@@ -111,7 +111,9 @@ class Teaching:
     def calibrate(self, model: Model) -> tuple[float, Scores]:
         """The card's threshold, and how the held-out good parts fare under it."""
         levels = np.array([_level(frame, model) for frame in self._held_out])
-        threshold = float(np.clip(np.quantile(levels, _PASSED, method="higher") * 1.02, 0.01, 0.99))
+        # The worst of a few parts says less about the next ones than the worst of many.
+        margin = 1 + max(0.02, 0.45 / len(levels))
+        threshold = float(np.clip(np.quantile(levels, _PASSED, method="higher") * margin, 0.01, 0.99))
         return round(threshold, 4), {"good parts": {"false_alarms": round(float(np.mean(levels > threshold)), 4)}}
 
 
