@@ -1,14 +1,11 @@
 # docker build --target cpu .   or   --target gpu
-# BASE is any Debian image; Python is added where it lacks one.
+# BASE is any Debian image with Python 3.11 or later and its venv module.
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS base
-RUN command -v python3 || { apt-get update && apt-get install -y --no-install-recommends python3-venv ca-certificates \
-    && rm -rf /var/lib/apt/lists/*; }
-# Compiled kernels are kept only for the processor that they were made for, so make them for all since 2015.
+# Kernels are kept only for the processor that they were made for, so they are made for any with AVX2.
 ARG CPU=haswell
-ENV PATH=/opt/linelens/bin:$PATH ORT_DISABLE_TELEMETRY=1 \
-    NUMBA_CPU_NAME=${CPU} NUMBA_CPU_FEATURES="" NUMBA_CACHE_DIR=/opt/linelens/kernels
+ENV ORT_DISABLE_TELEMETRY=1 NUMBA_CPU_NAME=${CPU} NUMBA_CPU_FEATURES="" PIP_NO_CACHE_DIR=1
 
 FROM base AS build
 WORKDIR /source
@@ -16,22 +13,25 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY app app
 COPY models models
 RUN python3 -m venv /opt/linelens \
-    && pip install --no-cache-dir --constraint constraints.txt . \
-    && python -m linelens.service.warm_up
+    && /opt/linelens/bin/pip install --constraint constraints.txt . \
+    && NUMBA_CACHE_DIR=/opt/linelens/kernels /opt/linelens/bin/python -m linelens.service.warm_up \
+    && chmod -R a+rX /opt/linelens/kernels
 
 FROM build AS build-cpu
 RUN find /opt/linelens \( -name 'libonnxruntime_providers_cuda.so' -o -name 'libonnxruntime_providers_tensorrt.so' \) -delete
 
 FROM build AS build-gpu
-RUN pip install --no-cache-dir --constraint constraints.txt 'onnxruntime-gpu[cuda,cudnn]' 'nvidia-cublas>=13,<14' onnx
+RUN /opt/linelens/bin/pip install --constraint constraints.txt '.[gpu]'
 
 FROM base AS runtime
-RUN useradd --uid 10001 --no-create-home linelens && install -d -o linelens /data /models /recipes
+RUN useradd --uid 10001 --no-create-home --no-log-init linelens && install -d -o linelens /data /models /recipes
+COPY deploy/container/linelens /usr/local/bin/linelens
 ENV LINELENS_HOST=0.0.0.0 LINELENS_DATA=/data LINELENS_MODELS=/models LINELENS_RECIPES=/recipes
 USER 10001
+VOLUME /data
 EXPOSE 8000
-HEALTHCHECK --interval=15s --start-period=60s \
-    CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz', timeout=5)"]
+COPY deploy/container/healthcheck.py /opt/healthcheck.py
+HEALTHCHECK --interval=15s --start-period=60s CMD ["python3", "/opt/healthcheck.py"]
 ENTRYPOINT ["linelens"]
 CMD ["serve"]
 

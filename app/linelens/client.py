@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -14,6 +14,7 @@ from linelens.errors import LineLensError, NotAnImageError
 from linelens.results.reply import AnyReply, Judged
 
 Image = Path | str | bytes | Array
+Http = TypeVar("Http")
 
 _PATHS = {"cracks": "/detect/cracks", "defects": "/detect/defects", "superpixels": "/superpixels"}
 _PASSING = (502, 503, 504)
@@ -27,40 +28,32 @@ class ServiceError(LineLensError):
         self.status = status
 
 
-class _Base:
-    def __init__(self, url: str, api_key: str | None, timeout: float, patience: float) -> None:
+class _Base(Generic[Http]):
+    _opened: Callable[..., Http]
+
+    def __init__(
+        self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, timeout: float = 60, patience: float = 30
+    ) -> None:
         headers = {"X-API-Key": api_key} if api_key else {}
-        self._settings: dict[str, Any] = {
-            "base_url": url,
-            "headers": headers,
-            "timeout": timeout,
-            "trust_env": False,
-        }
+        self._http: Http = self._opened(base_url=url, headers=headers, timeout=timeout, trust_env=False)
         self._patience = patience
 
     def _pause(self, answer: httpx.Response | httpx.TransportError, began: float) -> float | None:
         """How long to wait before trying again, or None to stop."""
         pause = 0.5
         if isinstance(answer, httpx.Response):
-            if answer.status_code not in _PASSING:
+            # A 500 without our JSON is a proxy's word that the replica behind it died.
+            if answer.status_code not in _PASSING and (answer.status_code != 500 or _is_json(answer)):
                 return None
             wanted = answer.headers.get("retry-after", "")
             pause = int(wanted) if wanted.isdecimal() else pause
         return pause if time.monotonic() + pause - began <= self._patience else None
 
 
-class Client(_Base):
+class Client(_Base[httpx.Client]):
     """Sends a frame again, for up to `patience` seconds, while the service is full or out of reach."""
 
-    def __init__(
-        self,
-        url: str = "http://127.0.0.1:8000",
-        api_key: str | None = None,
-        timeout: float = 60,
-        patience: float = 30,
-    ) -> None:
-        super().__init__(url, api_key, timeout, patience)
-        self._http = httpx.Client(**self._settings)
+    _opened = httpx.Client
 
     def find(self, task: str, image: Image, channels: Channels | None = None, **options: Any) -> AnyReply:
         """An array goes as raw pixels; a colour one needs `channels`."""
@@ -94,18 +87,10 @@ class Client(_Base):
         self.close()
 
 
-class AsyncClient(_Base):
+class AsyncClient(_Base[httpx.AsyncClient]):
     """As `Client`."""
 
-    def __init__(
-        self,
-        url: str = "http://127.0.0.1:8000",
-        api_key: str | None = None,
-        timeout: float = 60,
-        patience: float = 30,
-    ) -> None:
-        super().__init__(url, api_key, timeout, patience)
-        self._http = httpx.AsyncClient(**self._settings)
+    _opened = httpx.AsyncClient
 
     async def find(self, task: str, image: Image, channels: Channels | None = None, **options: Any) -> AnyReply:
         reply: AnyReply = await self._post(_request(_task_path(task), image, channels, options))
@@ -169,10 +154,14 @@ def _request(path: str, image: Image, channels: Channels | None, options: Mappin
     return {"url": path, "params": query, "content": image}
 
 
+def _is_json(answer: httpx.Response) -> bool:
+    return "json" in answer.headers.get("content-type", "")
+
+
 def _content(answer: httpx.Response | httpx.TransportError) -> Any:
     if isinstance(answer, httpx.TransportError):
         raise answer
-    content = answer.json() if "json" in answer.headers.get("content-type", "") else {}
+    content = answer.json() if _is_json(answer) else {}
     if answer.is_success or "verdict" in content:
         return content
     raise ServiceError(answer.status_code, content.get("detail", answer.reason_phrase))

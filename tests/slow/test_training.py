@@ -1,6 +1,7 @@
 """Each architecture is trained for a few steps, exported, served and asked. Needs the extra `train`."""
 
 import json
+import re
 import subprocess
 
 import cv2
@@ -63,7 +64,8 @@ def test_the_lean_network_learns_and_resumes_after_a_kill(folder):
         stdout=subprocess.PIPE,
         text=True,
     )
-    early = float(next(line for line in first.stdout if "score" in line).split()[-1])
+    untrained_loss = float(next(line for line in first.stdout if "step 0:" in line).split()[-1])
+    next(line for line in first.stdout if "score" in line)
     checkpoint = folder / "models/lean.training/checkpoint.pt"
     seen = checkpoint.stat().st_mtime_ns
     wait_for(lambda: checkpoint.stat().st_mtime_ns != seen, 60)
@@ -74,7 +76,8 @@ def test_the_lean_network_learns_and_resumes_after_a_kill(folder):
     assert "step 0" not in resumed.stdout
     card = json.loads((folder / "models/lean.json").read_text())
     scores = card["scores"]["grains, held out"]
-    assert (scores["f1_50"] + scores["f1_75"]) / 2 > max(early, 0.6)
+    assert (scores["f1_50"] + scores["f1_75"]) / 2 > 0.6
+    assert float(re.findall(r"validation loss ([\d.]+)", resumed.stdout)[-1]) < untrained_loss / 2
     assert card["training"]["command"].startswith("linelens train grains grains --afresh")
     assert {"history.png", "samples.png"} <= {path.name for path in checkpoint.parent.iterdir()}
 

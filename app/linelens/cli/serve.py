@@ -1,7 +1,6 @@
 """linelens serve"""
 
 import logging
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -50,10 +49,11 @@ def serve(
     from linelens.inference.device import Device
     from linelens.service.app import create_app
     from linelens.service.keys import is_loopback, stored_key
+    from linelens.service.logs import log_to_streams
     from linelens.service.runtime import Runtime
     from linelens.service.settings import Settings
 
-    _log_to_streams()
+    log_to_streams()
     api_key = (api_key or "").strip() or None
     if api_key and no_auth:
         raise OptionError("Both a key and --no-auth are set. Choose one.")
@@ -108,11 +108,3 @@ def serve(
         ssl_keyfile=tls_key,
         timeout_graceful_shutdown=60,
     )
-
-
-def _log_to_streams() -> None:
-    """Request lines go to stdout, so that it holds only JSON; all else goes to stderr."""
-    for logger, stream in ((log, sys.stderr), (logging.getLogger("linelens.requests"), sys.stdout)):
-        logger.addHandler(logging.StreamHandler(stream))
-        logger.setLevel(logging.INFO)
-        logger.propagate = False

@@ -31,20 +31,22 @@ def crack_scene(rng: Rng, shape: Shape, materials: Materials, count: int | None 
         canvas = _lane_marking(rng, canvas)
     light = np.ones(shape, np.float32)
     for mark, probability in (
-        (_joints, 0.4),
+        (_joints, 0.45),
         (_stains, 0.35),
         (_streaks, 0.25),
-        (bricks, 0.1),
+        (bricks, 0.12),
         (shadows, 0.25),
     ):
         if chance(rng, probability):
             light *= mark(rng, shape)
+    if chance(rng, 0.5):
+        light = _chipped(rng, light)
     mask = np.zeros(shape, bool)
     for _ in range(rng.choice(4, p=(0.25, 0.5, 0.17, 0.08)) if count is None else count):
         width = log_uniform(rng, 0.7, 4) if chance(rng, 0.65) else log_uniform(rng, 4, 45)
         paths = _branching(rng, shape, width)
         cover = cover_of(shape, [_banks(rng, path, size) for path, size in paths])
-        depth = rng.uniform(0.3 if is_smooth and width > 1.2 else 0.45, 0.85)
+        depth = rng.uniform(0.2 if is_smooth and width > 1.2 else 0.35, 0.85)
         light *= 1 - cover * np.clip(depth * (1 + 0.2 * clouds(rng, shape, 25, 3)), 0.1, 0.95)
         spine = cover_of(shape, [_banks(rng, path, 2.2, roughness=0) for path, _ in paths])
         mask |= (cover > 0.3) | (spine > 0.5)
@@ -68,9 +70,10 @@ def _branching(rng: Rng, shape: Shape, width: float) -> list[tuple[Points, float
     middle = (anywhere(rng, shape) + np.array(shape[::-1]) / 2) / 2
     trunk = _wander(rng, middle - heading(angle) * length * 0.4, angle, length, width)
     paths = [(trunk, width)]
-    for _ in range(rng.poisson(0.8)):
+    for _ in range(rng.poisson(5 if width < 6 and chance(rng, 0.25) else 0.8)):
         turn, size = rng.choice((-1, 1)) * rng.uniform(0.5, 1.5), max(0.7, width * rng.uniform(0.3, 0.9))
-        start = trunk[rng.integers(len(trunk))]
+        parent = paths[rng.integers(len(paths))][0]
+        start = parent[rng.integers(len(parent))]
         paths.append((_wander(rng, start, angle + turn, length * rng.uniform(0.1, 0.5), size), size))
     return paths
 
@@ -108,6 +111,14 @@ def _joints(rng: Rng, shape: Shape) -> Array:
     lit = np.roll(cover, int(width) + 1, (0, 1)) * rng.uniform(0, 0.25) * chance(rng, 0.5)
     light: Array = 1 - rng.uniform(0.12, 0.7) * cover + lit
     return light
+
+
+def _chipped(rng: Rng, light: Array) -> Array:
+    """Real joints and stains have ragged edges and uneven depth, though their course is straight."""
+    shape = (light.shape[0], light.shape[1])
+    y, x = np.indices(shape, np.float32) + rng.uniform(0.2, 0.8) * noise(rng, shape, rng.uniform(2, 6))
+    ragged: Array = cv2.remap(light, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    return 1 - (1 - ragged) * np.clip(1 + rng.uniform(0, 0.3) * clouds(rng, shape, 15, 2, 0.9), 0.2, 1.3)
 
 
 def _stains(rng: Rng, shape: Shape) -> Array:

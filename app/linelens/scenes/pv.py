@@ -10,7 +10,7 @@ from linelens.frames.frame import as_grey
 from linelens.scenes.camera import in_palette, perspective, photographed
 from linelens.scenes.ground import ground
 from linelens.scenes.scene import Materials, Rng, Scene, Shape, chance, log_uniform
-from linelens.scenes.textures import blurred, clouds, coloured, noise, paint, shadows
+from linelens.scenes.textures import any_colour, blurred, bricks, clouds, coloured, noise, paint, shadows
 
 _HASHES = 4099
 _GLASS = (
@@ -96,10 +96,21 @@ def random_site(rng: Rng) -> Site:
     return Site(along, down, angle, rng.uniform(0, 0.3) * rng.random(), rng.uniform(-0.02, 0.08), tables, missing)
 
 
+def close_up(rng: Rng, shape: Shape) -> Site:
+    """A few modules from a metre or two away, steeply foreshortened."""
+    size = min(shape) * log_uniform(rng, 0.16, 0.8)
+    sides = [size, size * rng.uniform(1, 1.8)][:: rng.choice((-1, 1))]
+    gap = size * rng.uniform(0.01, 0.04)
+    along = Axis(sides[0], gap, int(rng.integers(2, 9)), size * log_uniform(rng, 0.2, 2))
+    down = Axis(sides[1], gap * rng.uniform(1, 2.5), int(rng.choice((1, 1, 2, 3))), size * log_uniform(rng, 0.15, 1))
+    return Site(along, down, rng.uniform(0, np.pi), rng.uniform(0.05, 0.5))
+
+
 def pv_scene(rng: Rng, shape: Shape, materials: Materials, site: Site | None = None, is_plain: bool = False) -> Scene:
     """A plain scene is thermal, with warm modules and clear frames."""
     is_bare = site is None and chance(rng, 0.16)
-    site = site or random_site(rng)
+    is_close = site is None and chance(rng, 0.2)
+    site = site or (close_up(rng, shape) if is_close else random_site(rng))
     size = min(site.along.module, site.down.module)
     along, down, is_built = _layout(rng, shape, site)
     is_built &= not is_bare
@@ -108,11 +119,13 @@ def pv_scene(rng: Rng, shape: Shape, materials: Materials, site: Site | None = N
     number = (down.table * 64 + down.index) * (1 << 16) + along.table * site.along.count + along.index
     cover = along.in_table * down.in_table * is_built
     canvas = ground(rng, shape, materials, size, site.angle)
+    if is_bare and chance(rng, 0.3):
+        canvas = coloured(bricks(rng, shape), any_colour(rng, 0.15, 60, 200)) + rng.uniform(0, 0.3) * canvas
     if chance(rng, 0.7):
         shade = np.roll(cover, (size * rng.normal(0, (0.5, 0.25))).astype(int), (0, 1))
         canvas *= coloured(1 - rng.uniform(0.15, 0.85) * blurred(shade, rng.uniform(0.5, 3)))
     luck = rng.standard_normal(_HASHES).astype(np.float32)[number % _HASHES]
-    if is_plain or chance(rng, 0.6):
+    if is_plain or chance(rng, 0.15 if is_close else 0.62):
         picture = _thermal(rng, as_grey(canvas), cover, along, down, luck, is_plain)
     else:
         canvas = paint(canvas, _glass(rng, along, down, luck), cover)
@@ -172,6 +185,9 @@ def _thermal(rng: Rng, terrain: Array, cover: Array, along: _Place, down: _Place
     size, level = short.axis.module, rng.uniform(110, 235)
     usual = level * (rng.uniform(0.15, 0.85) if chance(rng, 0.75) else rng.uniform(0.85, 1.5))
     contrast = log_uniform(rng, 0.1, 0.7) * (1 if chance(rng, 0.85) else -0.7)
+    is_faint = chance(rng, 0.2) and not is_plain
+    if is_faint:  # Little but the clamps parts the modules.
+        contrast = rng.choice((-1, 1)) * rng.uniform(0.025, 0.09)
     if is_plain:
         level, usual, contrast = 185, 80, 0.45
     terrain = terrain * (usual / (terrain.mean() + 1))
@@ -197,7 +213,7 @@ def _thermal(rng: Rng, terrain: Array, cover: Array, along: _Place, down: _Place
     heat *= 1 - contrast * frames * np.clip(1 + rng.uniform(0, 0.3) * noise(rng, shape, size), 0.2, 2)
     if down.axis.gap > 0.06 * size and chance(rng, 0.6):
         heat *= 1 - contrast * rng.uniform(-1, 0.8) * _frame(down, -0.2 * down.axis.gap)
-    if chance(rng, 0.5):
+    if is_faint or chance(rng, 0.45):
         heat *= 1 - rng.uniform(0.15, 0.85) * _clamps(rng, short, long)
     picture = photographed(
         rng,
@@ -216,18 +232,18 @@ def _glass(rng: Rng, along: _Place, down: _Place, luck: Array) -> Array:
     size = short.axis.module
     colour = np.array(_GLASS[rng.integers(len(_GLASS))]) * rng.normal(1, 0.08, 3) * rng.uniform(0.7, 1.3)
     canvas = coloured(np.exp(rng.uniform(0, 0.12) * luck + 0.04 * noise(rng, shape, max(1.5, size / 8))), colour)
-    silver, thin = (
-        np.full(3, rng.uniform(165, 250)) * rng.normal(1, 0.02, 3),
-        size * log_uniform(rng, 0.004, 0.03),
-    )
-    rows, columns = short.lines(6, thin), long.lines(int(rng.choice((10, 12, 12, 20, 24))), thin)
+    silver = np.full(3, rng.uniform(165, 250)) * rng.normal(1, 0.02, 3)
+    thin, parts = size * log_uniform(rng, 0.003, 0.03 if size < 60 else 0.012), int(rng.choice((10, 10, 12, 20, 24)))
+    cell = np.floor(short.offset * 6 / size) * 31 + np.floor(long.offset * parts / long.axis.module) + 99 * luck
+    canvas *= coloured(rng.normal(1, rng.uniform(0, 0.12), 101).astype(np.float32)[cell.astype(int) % 101])
+    rows, columns = short.lines(6, thin), long.lines(parts, thin)
     cells = np.maximum(rows * rng.uniform(0.3, 1), columns * rng.uniform(0.3, 1))
     if chance(rng, 0.4):  # The white diamonds between monocrystalline cells.
         cells = np.maximum(cells, short.lines(6, size / 28) * long.lines(12, size / 28))
     if chance(rng, 0.3):
         cells = np.maximum(cells, long.lines(2, thin * 1.5) * rng.uniform(0.3, 0.8))
-    if chance(rng, 0.4):
-        cells = np.maximum(cells, short.lines(int(rng.choice((18, 24, 30))), thin / 2) * 0.5)
+    if chance(rng, 0.4 if size < 60 else 0.8):  # Busbars.
+        cells = np.maximum(cells, short.lines(int(rng.choice((18, 24, 30))), thin / 2) * rng.uniform(0.4, 1))
     # Lines finer than a pixel beat against the sensor's grid, and show as dashes and bands.
     beat = rng.uniform(0, 0.6) * noise(rng, shape, log_uniform(rng, 1.5, 12), log_uniform(rng, 1.5, 12))
     canvas = paint(canvas, silver, np.clip(cells * (1 + beat), 0, 1))
@@ -237,5 +253,5 @@ def _glass(rng: Rng, along: _Place, down: _Place, luck: Array) -> Array:
     canvas *= coloured(1 - rng.uniform(0, 0.9) * chance(rng, 0.5) * np.maximum(_frame(along, 0), _frame(down, 0)))
     if chance(rng, 0.3):
         canvas = paint(canvas, silver * rng.uniform(0.3, 1), _clamps(rng, short, long))
-    glare = np.clip(noise(rng, shape, 220) * rng.uniform(0, 0.4) * chance(rng, 0.5), 0, 0.75)
+    glare = np.clip(clouds(rng, shape, 220, 12, 0.4) * rng.uniform(0, 0.4) * chance(rng, 0.5), 0, 0.75)
     return paint(canvas, np.array([235, 238, 245]), glare)

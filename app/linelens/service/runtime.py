@@ -42,7 +42,7 @@ class Runtime:
         self._stopping = threading.Event()
 
     def start(self) -> None:
-        watchers = [threading.Thread(target=job, daemon=True) for job in (self._warm_up, self._follow_recipes)]
+        watchers = [threading.Thread(target=job, daemon=True) for job in (self.warm_up, self._follow_recipes)]
         for thread in (*self._couriers, *watchers):
             thread.start()
 
@@ -59,7 +59,9 @@ class Runtime:
     def not_ready(self) -> str | None:
         return self._warming or self.inspector.models.failure
 
-    def _warm_up(self) -> None:
+    def warm_up(self) -> None:
+        if not self._warming:
+            return
         try:
             warm_up(self.inspector)
         except Exception as error:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pydantic import ConfigDict
+
 from linelens.frames.decode import MAX_MEGAPIXELS
 from linelens.inference.device import Device
 
@@ -10,6 +12,8 @@ from linelens.inference.device import Device
 @dataclass(frozen=True)
 class Settings:
     """`linelens serve --help` explains each."""
+
+    __pydantic_config__ = ConfigDict(extra="forbid")
 
     models: list[Path] = field(default_factory=list)
     recipes: Path | None = None

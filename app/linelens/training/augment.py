@@ -9,7 +9,7 @@ from linelens.arrays import Array, Grey, LabelMap, Rgb
 from linelens.frames.frame import as_grey, as_rgb
 from linelens.frames.resize import resized, resized_labels, scaled_shape
 from linelens.scenes.scene import Rng, chance, heading, log_uniform
-from linelens.scenes.textures import blurred
+from linelens.scenes.textures import blurred, noise, paint
 from linelens.training.samples import Sample
 
 
@@ -22,11 +22,12 @@ class View:
 
 
 def random_view(rng: Rng, sample: Sample, scale: float, side: int, mirror_edges: bool = True) -> View:
-    """A square of the scaled sample, turned and mirrored, and more often than not with an object in it."""
+    """A square of the scaled sample, turned and mirrored, and more often than not with an object or a lure in it."""
     size, reach = np.array(sample.labels.shape), side / scale / 2
     centre = rng.random(2) * size
-    if len(sample.spots) and chance(rng, 0.65):
-        centre = sample.spots[rng.integers(len(sample.spots))] + rng.uniform(-0.8, 0.8, 2) * reach
+    spots = sample.spots if len(sample.spots) and chance(rng, 0.65) else sample.lures if chance(rng, 0.6) else ()
+    if len(spots):
+        centre = spots[rng.integers(len(spots))] + rng.uniform(-0.8, 0.8, 2) * reach
     margin = np.minimum(0.85 * reach, size / 2)
     centre = np.clip(centre, margin, size - margin)
     first, last = np.maximum(centre - 1.5 * reach, 0).astype(int), np.ceil(centre + 1.5 * reach).astype(int)
@@ -48,6 +49,21 @@ def random_view(rng: Rng, sample: Sample, scale: float, side: int, mirror_edges:
         warped(resized_labels(labels, shape).astype(np.float32), cv2.INTER_NEAREST).astype(np.int32),
         warped(resized((labels > 0) * np.uint8(255), shape)),
     )
+
+
+def weathered(rng: Rng, view: View, scale: float) -> View:
+    """A view of cracks as harder frames show them: partly silted up, or dull and soft."""
+    picture = view.picture.astype(np.float32)
+    if chance(rng, 0.3):
+        surface = np.roll(picture, rng.choice((-1, 1), 2) * rng.integers(12, 30, 2), (0, 1))
+        silt = np.clip(rng.uniform(0.2, 0.5) + 0.2 * noise(rng, view.cover.shape, log_uniform(rng, 6, 50)), 0, 0.9)
+        picture = paint(picture, surface, silt * np.minimum(blurred(view.cover, 1) / np.float32(128), 1))
+    if chance(rng, 0.4):
+        mean = picture[::8, ::8].mean((0, 1))
+        picture = (blurred(picture, rng.uniform(0.2, 1)) - mean) * rng.uniform(0.35, 0.9) + mean * rng.uniform(0.7, 1)
+    # However far away, a crack is drawn a pixel or two wide.
+    cover = cv2.convertScaleAbs(view.cover, alpha=max(1, 0.8 / scale))
+    return View(cv2.convertScaleAbs(picture), view.labels, cover)
 
 
 def relit(rng: Rng, picture: Rgb, strength: float = 1.0) -> Rgb:

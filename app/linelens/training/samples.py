@@ -8,11 +8,11 @@ from functools import cached_property, lru_cache
 import cv2
 import numpy as np
 
-from linelens.arrays import Array, LabelMap, Rgb
+from linelens.arrays import Array, LabelMap, Mask, Rgb
 from linelens.datasets.example import Example, Truth
 from linelens.datasets.folder import Dataset, load
 from linelens.errors import DatasetError
-from linelens.frames.frame import Frame
+from linelens.frames.frame import Frame, as_grey
 from linelens.frames.levels import stretched
 from linelens.scenes.catalogue import GENERATORS
 from linelens.scenes.materials import read_materials
@@ -43,6 +43,7 @@ class Sample:
     picture: Rgb
     labels: LabelMap
     classes: list[str]
+    is_real: bool = True
 
     @cached_property
     def widths(self) -> Array:
@@ -68,8 +69,19 @@ class Sample:
     @cached_property
     def spots(self) -> Array:
         """Some pixels (y, x) that lie on objects."""
-        spots = np.argwhere(self.labels > 0)
-        return spots[:: len(spots) // 500 + 1].copy()
+        return _some(self.labels > 0)
+
+    @cached_property
+    def lures(self) -> Array:
+        """Some pixels (y, x) of the darkest marks that are no objects, such as joints and stains."""
+        smooth = cv2.GaussianBlur(as_grey(self.picture), (0, 0), 2)
+        darkness = cv2.morphologyEx(smooth, cv2.MORPH_BLACKHAT, np.ones((17, 17), np.uint8)) * (self.labels == 0)
+        return _some(darkness >= np.percentile(darkness[::4, ::4], 99))
+
+
+def _some(mask: Mask) -> Array:
+    pixels = np.argwhere(mask)
+    return pixels[:: len(pixels) // 500 + 1].copy()
 
 
 def split(dataset: Dataset, most: int = 16, share: float = 0.13) -> tuple[list[Example], list[Example]]:
@@ -105,16 +117,15 @@ class Samples:
             lambda example: self._sample(*load(example))
         )
         self.validation = [self._sample(*pair) for pair in judged]
-        # Square roots keep a large set from drowning a small one. Sets of empty frames teach less.
-        has_objects = [any(len(self._read(each).spots) for each in learned) for learned in self._learned]
-        if not plan.generated and not any(has_objects):
+        if not plan.generated and not any(len(self._read(each).spots) for part in self._learned for each in part):
             raise DatasetError("No training frame has a labelled object. Check the masks and --masks.")
-        self._weights = np.sqrt([len(learned) for learned in self._learned]) * np.where(has_objects, 1, 0.4)
+        # Square roots keep a large set from drowning a small one.
+        self._weights = np.sqrt([len(learned) for learned in self._learned])
         self._pool: list[Sample] = []
 
-    def _sample(self, frame: Frame, truth: Truth) -> Sample:
+    def _sample(self, frame: Frame, truth: Truth, is_real: bool = True) -> Sample:
         assert truth.labels is not None
-        return Sample(stretched(frame.rgb) if self._stretch else frame.rgb, truth.labels, truth.classes)
+        return Sample(stretched(frame.rgb) if self._stretch else frame.rgb, truth.labels, truth.classes, is_real)
 
     def draw(self, rng: Rng) -> Sample:
         if self._learned and not chance(rng, self._plan.generated):
@@ -123,6 +134,6 @@ class Samples:
         # A scene costs more than a crop, so each is used a few times.
         if len(self._pool) < 8 or chance(rng, 1 / _CROPS_PER_SCENE):
             scene = GENERATORS[self._plan.task](rng, _SCENE_SHAPE, self._materials)
-            self._pool = [*self._pool[1 - _POOL :], self._sample(Frame(scene.picture), Truth(scene.labels))]
+            self._pool = [*self._pool[1 - _POOL :], self._sample(Frame(scene.picture), Truth(scene.labels), False)]
         pool = self._pool
         return pool[rng.integers(len(pool))]

@@ -31,7 +31,8 @@ from linelens.inference.card import (
 from linelens.inference.model import Model
 from linelens.inference.registry import SHIPPED
 from linelens.scenes.scene import Rng, chance, log_uniform
-from linelens.training.augment import random_view
+from linelens.tasks.objects.scale import FIRST_LOOK_PX
+from linelens.training.augment import random_view, weathered
 from linelens.training.course import as_floats, weights_file
 from linelens.training.finder import FinderCourse
 from linelens.training.networks import LeanUNet, UNet
@@ -42,6 +43,7 @@ from linelens.training.samples import Sample, depth_inside
 _OBJECT_PX = {"pv": 22.0, "grains": 18.0, "cells": 18.0}
 _SIDE = {"pv": 192, "grains": 160, "cells": 160, "cracks": 192, "defects": 192}
 _BATCH = 8
+_DICE_SLACK_PX = 120
 _CORE_DEPTH = 0.3
 """The core reaches 1 this far inside an object, as a share of its width."""
 
@@ -100,17 +102,22 @@ class SegmenterCourse(FinderCourse):
         if self.plan.task == "defects":
             return log_uniform(rng, 0.8, 1.25)
         if self.card.object_px is None:
-            return 1.0 if chance(rng, 0.4) else log_uniform(rng, 0.5, 1.5)
+            return 1.0 if chance(rng, 0.35) else log_uniform(rng, 0.33 if sample.is_real else 0.7, 1.4)
         if sample.usual_width is None:
             return log_uniform(rng, 0.4, 2)
-        # Mostly the working scale; at times any scale, as the first look at a frame has.
-        working = max(self.card.object_px / sample.usual_width, LEAST_SIDE / max(sample.labels.shape))
-        scale = working * (log_uniform(rng, 0.7, 1.45) if chance(rng, 0.64) else log_uniform(rng, 0.15, 5))
-        return min(max(scale, LEAST_SIDE / 3 / max(sample.labels.shape)), MOST_ENLARGEMENT)
+        # Mostly the working scale; at times that of the first look at a frame, or any other.
+        side = max(sample.labels.shape)
+        working = max(self.card.object_px / sample.usual_width, LEAST_SIDE / side)
+        scale = working * (log_uniform(rng, 0.7, 1.45) if chance(rng, 0.72) else log_uniform(rng, 0.15, 5))
+        if chance(rng, 0.15):
+            scale = min(1, FIRST_LOOK_PX / side) * log_uniform(rng, 0.6, 1.2)
+        return min(max(scale, LEAST_SIDE / 3 / side), MOST_ENLARGEMENT)
 
     def _crop(self, rng: Rng, sample: Sample) -> tuple[Array, Array, Array]:
         scale = self._scale(rng, sample)
         view = random_view(rng, sample, scale, _SIDE[self.plan.task])
+        if self.plan.task == "cracks" and sample.is_real:
+            view = weathered(rng, view, scale)
         targets = [view.cover * np.float32(1 / 255)]
         if self._counts_objects:
             owners = np.maximum(view.labels, 0)
@@ -125,8 +132,10 @@ class SegmenterCourse(FinderCourse):
         pictures, targets, judged = batch
         logits = network(_centred(pictures)).float()
         mask, found = targets[:, 0] * judged, logits[:, 0].sigmoid() * judged
-        # Dice keeps thin, rare objects from being outvoted by the background.
-        dice: Tensor = 1 - (2 * (found * mask).sum() + 50) / (found.sum() + mask.sum() + 50)
+        # Dice keeps thin, rare objects from being outvoted by the background. Taken crop by crop, it also gives
+        # a hairline as much say as a wide crack, and a false alarm on a sound surface as much as a miss.
+        shared, drawn = (found * mask).sum((1, 2)), (found + mask).sum((1, 2))
+        dice = (_dice(shared.sum(), drawn.sum()) + _dice(shared, drawn)) / 2
         loss: Tensor = cross_entropy(logits[:, 0], mask, judged.float())
         if not self._counts_objects:
             return torch.add(2 * loss, dice)
@@ -172,6 +181,10 @@ def _starting_point(plan: Plan) -> Path | None:
     if not path.is_file():
         raise ModelError(f"{path}: no such weights to start from. Name other ones with --start, or add --afresh.")
     return path
+
+
+def _dice(shared: Tensor, drawn: Tensor) -> Tensor:
+    return torch.mean(1 - (2 * shared + _DICE_SLACK_PX) / (drawn + _DICE_SLACK_PX))
 
 
 def _centred(pictures: Tensor) -> Tensor:

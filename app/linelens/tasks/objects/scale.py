@@ -9,7 +9,7 @@ from linelens.frames.resize import scaled
 from linelens.inference.card import LEAST_SIDE, MOST_ENLARGEMENT, SIZE_OCTAVES
 from linelens.inference.model import Model
 
-_FIRST_LOOK_PX = 320
+FIRST_LOOK_PX = 320
 _CLOSER = 2.5
 _FAIRNESS = 1.5
 _TOLERANCE = 1.2
@@ -38,7 +38,7 @@ def best_look(picture: Grey | Rgb, model: Model, size_px: float | None) -> Look:
 
     if size_px:
         return look_at(card.object_px / size_px)
-    look = look_at(min(1, _FIRST_LOOK_PX / max(height, width)))
+    look = look_at(min(1, FIRST_LOOK_PX / max(height, width)))
     while (seen := _usual_width(look.maps, model)) is None:
         if look.scale >= 1:
             return look

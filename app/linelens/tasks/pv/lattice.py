@@ -16,6 +16,7 @@ from linelens.tasks.pv.tables import Candidates, Table, group
 
 _RECOVERED_SCORE = 0.5
 _LEAST_SCORE = 0.8
+_LIKELY_SCORE = 0.88
 _SURE_SCORE = 0.965
 _CLOSE_UP = 0.04
 
@@ -60,32 +61,30 @@ def _rejoined(found: Findings, candidates: Candidates, pairs: Array) -> Findings
 
 
 def _without_strays(tables: list[Table], candidates: Candidates, scores: Array | None) -> list[Table]:
-    """A small group stays if its modules match those of a large table, or if the network is sure of it."""
+    """The less a group looks like a table, the surer the network must be of it."""
     areas, members = areas_of(candidates.quads), [np.array(list(table.values())) for table in tables]
     wholes = [indices[candidates.is_whole[indices]] for indices in members]
-    sides = np.sort(np.linalg.norm(axes_of(candidates.quads), axis=2), 1)
+    if scores is None:
+        return [table for table, whole in zip(tables, wholes, strict=True) if len(whole) >= 3]
+    sides = np.log(np.sort(np.linalg.norm(axes_of(candidates.quads), axis=2), 1) + 1e-6)
     trusted = np.concatenate([np.empty(0, int), *(whole for whole in wholes if len(whole) >= 4)])
-    kept = []
-    for table, indices, whole in zip(tables, members, wholes, strict=True):
-        score = None if scores is None else np.average(scores[indices], weights=np.maximum(areas[indices], 1))
-        if score is None:
-            is_real = len(whole) >= 3
-        elif len(whole) >= 4:
-            is_real = score > _LEAST_SCORE
-        elif not len(trusted) and areas[indices].max() > _CLOSE_UP * candidates.labels.size:
-            is_real = score > (_LEAST_SCORE + _SURE_SCORE) / 2 and candidates.is_quad[indices].any()
-        elif len(trusted) and len(whole):
-            unlike = np.abs(np.log(sides[trusted] / np.median(sides[whole], 0))).max(1).min()
-            is_real = unlike < 0.15 and score > (_LEAST_SCORE + _SURE_SCORE) / 2
-        elif len(trusted):
-            is_real = (
-                len(indices) >= 2 and score > _LEAST_SCORE and np.median(areas[indices]) < 1.3 * areas[trusted].max()
-            )
-        else:
-            is_real = len(whole) > 0 and score > _SURE_SCORE
-        if is_real:
-            kept.append(table)
-    return kept
+
+    def needed(indices: Array, whole: Array) -> float:
+        if len(whole) >= 4:
+            return _LEAST_SCORE
+        if len(trusted):
+            is_alike = len(whole) and np.abs(sides[trusted] - np.median(sides[whole], 0)).max(1).min() < 0.15
+            is_table_end = len(indices) >= 2 + len(whole) and np.median(areas[indices]) < 3 * areas[trusted].max()
+            return _LIKELY_SCORE if is_alike or is_table_end else np.inf
+        if areas[indices].max() > _CLOSE_UP * candidates.labels.size and candidates.is_quad[indices].any():
+            return _LIKELY_SCORE
+        return _SURE_SCORE if len(whole) else np.inf
+
+    return [
+        table
+        for table, indices, whole in zip(tables, members, wholes, strict=True)
+        if np.average(scores[indices], weights=np.maximum(areas[indices], 1)) > needed(indices, whole)
+    ]
 
 
 def _reading_order(tables: list[Modules], direction: Array) -> list[int]:
