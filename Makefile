@@ -44,8 +44,22 @@ test-train: install-train
 	.venv-train/bin/mypy --cache-dir .venv-train/mypy-cache
 	.venv-train/bin/pytest --quiet tests/slow/test_training.py
 
-bench: .venv/.dev
-	.venv/bin/python benchmarks/speed.py
+# PARTS chooses among those of benchmarks/speed.py. fast-slic needs a C++ compiler.
+bench: .venv-bench/.installed .venv-peers/.installed
+	.venv-bench/bin/python benchmarks/speed.py $(PARTS)
+
+# The peers' libraries clash with ours and with each other, so they get environments of their own.
+.venv-peers/.installed: benchmarks/peers/requirements.txt | .venv/bin/uv
+	.venv/bin/uv venv --quiet --allow-existing --python $(PYTHON) .venv-peers
+	.venv/bin/uv pip install --quiet --python .venv-peers --requirement $<
+	touch $@
+
+.venv-bench/.installed: $(SOURCES) | .venv/bin/uv
+	.venv/bin/uv venv --quiet --clear --python $(PYTHON) .venv-bench
+	$(INSTALL) --python .venv-bench --editable . cython psutil setuptools wheel
+	.venv/bin/uv pip uninstall --quiet --python .venv-bench opencv-python-headless
+	$(INSTALL) --python .venv-bench --no-deps --no-build-isolation fast-slic opencv-contrib-python-headless
+	touch $@
 
 .venv/bin/uv:
 	$(PYTHON) -m venv .venv

@@ -37,7 +37,7 @@ def places(result, flag=None):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(8))
 def test_an_array_of_108_among_clutter(inspector, method, seed):
     scene = array_of_108(seed)
     result = inspector.inspect("pv", scene.picture, "rgb", method=method)

@@ -21,9 +21,9 @@ def train(
     minutes: Annotated[float, Option(min=0.01, help="The time budget.")] = 10,
     steps: Annotated[int | None, Option(min=1, help="Stop after this many steps, if that comes first.")] = None,
     architecture: Annotated[
-        Literal["lean", "unet", "inception", "memory", "classifier", "maskrcnn"],
-        Option(help="Defects without masks always get memory."),
-    ] = "lean",
+        Literal["lean", "guided", "unet", "inception", "memory", "classifier", "maskrcnn"] | None,
+        Option(help="By default lean; for defects guided, or memory where no frame has a mask."),
+    ] = None,
     width: Annotated[int | None, Option(min=2, max=128, help="A U-Net's first channels; starts afresh.")] = None,
     backbone: Annotated[str | None, Option(help="A timm model, for a classifier or Mask R-CNN.")] = None,
     start: Annotated[str | None, Option(help="The model to fine-tune: a shipped name or a .pt file.")] = None,
@@ -54,7 +54,7 @@ def train(
         name=name or f"my-{task}",
         minutes=minutes,
         steps=steps,
-        architecture=architecture,
+        architecture=architecture or ("guided" if task == "defects" else "lean"),
         width=width,
         backbone=backbone,
         start=start,
@@ -69,5 +69,7 @@ def train(
         command=shlex.join(["linelens", *sys.argv[1:]]),
     )
     console = Console(markup=False, highlight=False, soft_wrap=True)
-    console.print(f"Wrote {run(plan, console)}. Plots and sample overlays are in {plan.workspace}.")
+    console.print(f"Wrote {run(plan, console)}.")
+    if any(plan.workspace.glob("*.png")):
+        console.print(f"Plots and sample overlays are in {plan.workspace}.")
     console.print(f"Serve it with `linelens serve --models {out}` and the option model={plan.name}.")

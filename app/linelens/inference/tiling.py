@@ -9,7 +9,8 @@ import numpy as np
 from linelens.arrays import Array
 
 SIDES = (128, 256, 320, 384, 512, 640, 1024)
-"""GPUs tune and cache their work by shape, so only these are ever fed."""
+"""GPUs tune and cache their work by shape, so they are fed only these."""
+SNUG_SIDES = tuple(range(128, 1025, 32))
 
 _STRIDE = 32
 _OVERLAP = 128
@@ -41,16 +42,16 @@ def padded_tile(picture: Array, top: int, left: int, shape: tuple[int, ...]) -> 
 def run_tiled(
     picture: Array,
     network: Callable[[Array], Array],
-    tile: tuple[int, int] | None = None,
+    sides: tuple[tuple[int, ...], tuple[int, ...]] = (SIDES, SIDES),
     batch: int = 1,
 ) -> Array:
     """The network's C×H×W uint8 maps for the whole picture, cross-faded where tiles overlap.
 
-    `network` maps N×h×w[×3] uint8 tiles to N×C×h×w uint8. `tile` is for graphs of one fixed shape.
+    `network` maps N×h×w[×3] uint8 tiles to N×C×h×w uint8. `sides` are the heights and widths that it takes.
     """
     height, width = picture.shape[:2]
-    tile_height, tops = plan_axis(height, tile[:1] if tile else SIDES)
-    tile_width, lefts = plan_axis(width, tile[1:] if tile else SIDES)
+    tile_height, tops = plan_axis(height, sides[0])
+    tile_width, lefts = plan_axis(width, sides[1])
 
     def cut(top: int, left: int) -> Array:
         return padded_tile(picture, top, left, (tile_height, tile_width))

@@ -37,7 +37,7 @@ def components(
     )
     scores = [None] * count if findings.scores is None else _plain(findings.scores)
     labels = findings.classes or [label] * count
-    values = {name: _plain(column) for name, column in columns.items()}
+    rows = list(zip(*map(_plain, columns.values()), strict=True)) or [()] * count
     indices = order.tolist()
     result: list[AnyComponent] = [
         {
@@ -54,7 +54,7 @@ def components(
                 "angle": angles[index],
             },
             "truncated": is_cut[index],
-            "measurements": {name: column[index] for name, column in values.items()},
+            "measurements": dict(zip(columns, rows[index], strict=True)),
         }
         for number, index in enumerate(indices, 1)
     ]

@@ -52,7 +52,7 @@ class Findings:
 
         return replace(
             self,
-            labels=self.labels if keep.all() else only(self.labels, keep),
+            labels=only(self.labels, keep),
             scores=None if self.scores is None else np.array(kept(self.scores)),
             truncated=None if self.truncated is None else np.array(kept(self.truncated), bool),
             classes=kept(self.classes),

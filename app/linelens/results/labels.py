@@ -20,7 +20,7 @@ def relabelled(labels: LabelMap, new_labels: Array) -> LabelMap:
 
 def only(labels: LabelMap, keep: Array) -> LabelMap:
     """The kept labels, numbered from 1 again."""
-    return relabelled(labels, np.cumsum(keep) * keep)
+    return labels if keep.all() else relabelled(labels, np.cumsum(keep) * keep)
 
 
 def statistics(labels: LabelMap, values: Array, count: int) -> tuple[Array, Array, Array, Array]:

@@ -45,8 +45,10 @@ def from_top_left(corners: Array) -> Array:
 def _hull(points: Points) -> Points:
     """Andrew's monotone chain. A Shell sort compiles in a fraction of the time that NumPy's takes."""
     xs, ys, count = points[:, 0].copy(), points[:, 1].copy(), len(points)
-    step = 1
-    while step < count // 9:
+    step = 0
+    for index in range(1, count):
+        step |= xs[index] < xs[index - 1] or (xs[index] == xs[index - 1] and ys[index] < ys[index - 1])
+    while 0 < step < count // 9:
         step = 3 * step + 1
     while step:
         for index in range(step, count):
@@ -80,7 +82,8 @@ def _smallest(points: Points, first: Array) -> tuple[Array, Array]:
             x, y = hull[edge, 0], hull[edge, 1]
             dx, dy = hull[edge + 1, 0] - x, hull[edge + 1, 1] - y
             hull_areas[index] += (x * dy - y * dx) / 2
-            cos, sin = dx / np.hypot(dx, dy), dy / np.hypot(dx, dy)
+            length = np.sqrt(dx * dx + dy * dy)
+            cos, sin = dx / length, dy / length
             back = ahead = depth = 0.0
             for other in range(len(hull) - 1):
                 along = (hull[other, 0] - x) * cos + (hull[other, 1] - y) * sin

@@ -35,8 +35,7 @@ class Regions:
         return len(self.areas)
 
     def rectangles(self) -> Rectangles:
-        corners = self.runs[:, [0, 1, 0, 2, 0, 1, 0, 2]] + np.array([0.0, 0, 0, 0, 1, 0, 1, 0])
-        return Rectangles.around(corners.reshape(-1, 2), 4 * self.first_run)
+        return Rectangles.around(*_extremes(self.runs, self.first_run))
 
     def coco_counts(self) -> list[str]:
         characters, ends = _coco_counts(self.runs, self.first_run, *self.shape)
@@ -102,6 +101,27 @@ def _moments(runs: Array, first: Array) -> tuple[Array, Array, Array]:
         centres[index, 0] /= areas[index]
         centres[index, 1] /= areas[index]
     return areas, boxes, centres
+
+
+@kernel
+def _extremes(runs: Array, first: Array) -> tuple[Array, Array]:
+    """Each label's highest and lowest pixel corner at each x, already in the order that a hull needs."""
+    points, starts, used = np.empty((4 * len(runs), 2)), np.zeros(len(first), np.int64), 0
+    for index in range(len(first) - 1):
+        for run in range(first[index], first[index + 1]):
+            for x in range(runs[run, 0], runs[run, 0] + 2):
+                top = used - 2
+                while top >= starts[index] and points[top, 0] > x:
+                    top -= 2
+                if top >= starts[index] and points[top, 0] == x:
+                    points[top, 1] = min(points[top, 1], runs[run, 1])
+                    points[top + 1, 1] = max(points[top + 1, 1], runs[run, 2])
+                else:
+                    points[used, 0], points[used, 1] = x, runs[run, 1]
+                    points[used + 1, 0], points[used + 1, 1] = x, runs[run, 2]
+                    used += 2
+        starts[index + 1] = used
+    return points[:used], starts
 
 
 @kernel

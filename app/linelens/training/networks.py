@@ -45,13 +45,20 @@ class LeanUNet(nn.Module):
         self.head = nn.Conv2d(width, 4 * outputs, 3, padding=1)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        features, skips = self.stem(pictures), []
+        return self.decode(self.encode(pictures))
+
+    def encode(self, pictures: Tensor) -> list[Tensor]:
+        """The features of each level, the finest first."""
+        levels = [self.stem(pictures)]
         for down in self.down:
-            skips.append(features)
-            features = down(features)
-        for level in reversed(range(len(skips))):
+            levels.append(down(levels[-1]))
+        return levels
+
+    def decode(self, levels: list[Tensor]) -> Tensor:
+        features = levels[-1]
+        for level in reversed(range(len(self.merge))):
             coarse = functional.interpolate(self.narrow[level](features), scale_factor=2)
-            features = self.merge[level](skips[level] + coarse)
+            features = self.merge[level](levels[level] + coarse)
         return functional.pixel_shuffle(self.head(features), 2)
 
 

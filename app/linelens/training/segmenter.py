@@ -6,6 +6,7 @@ parts it from its neighbours, and its size, from which serving finds the working
 
 import copy
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -34,12 +35,14 @@ from linelens.scenes.scene import Rng, chance, log_uniform
 from linelens.tasks.objects.scale import FIRST_LOOK_PX
 from linelens.training.augment import random_view, weathered
 from linelens.training.course import as_floats, weights_file
+from linelens.training.dino import BACKBONE, GuidedUNet
 from linelens.training.finder import FinderCourse
 from linelens.training.networks import LeanUNet, UNet
 from linelens.training.optimiser import muon_and_adam
 from linelens.training.plan import Plan
 from linelens.training.samples import Sample, depth_inside
 
+_NETWORKS: dict[str, Callable[[int, int], nn.Module]] = {"lean": LeanUNet, "guided": GuidedUNet, "unet": UNet}
 _OBJECT_PX = {"pv": 22.0, "grains": 18.0, "cells": 18.0}
 _SIDE = {"pv": 192, "grains": 160, "cells": 160, "cracks": 192, "defects": 192}
 _BATCH = 8
@@ -72,10 +75,12 @@ class SegmenterCourse(FinderCourse):
         start = _starting_point(plan)
         inherited = read_card(start.with_suffix(".json")).training if start else None
         architecture = inherited.architecture if inherited else plan.architecture
-        self.width = (inherited.width if inherited else plan.width) or (16 if architecture == "lean" else 64)
-        if architecture != plan.architecture or plan.width not in (None, self.width):
+        self.width = (inherited.width if inherited else plan.width) or (64 if architecture == "unet" else 16)
+        is_kin = architecture == plan.architecture or (architecture, plan.architecture) == ("lean", "guided")
+        if not is_kin or plan.width not in (None, self.width):
             raise ModelError(f"{start} is a {architecture} network of width {self.width}. Match it, or add --afresh.")
-        self.network = (LeanUNet if architecture == "lean" else UNet)(len(self.card.outputs), self.width)
+        self.network = _NETWORKS[plan.architecture](len(self.card.outputs), self.width)
+        self.backbone = BACKBONE if plan.architecture == "guided" else None
         if start:
             self._inherit(start)
 
@@ -88,7 +93,7 @@ class SegmenterCourse(FinderCourse):
             # The head keeps its mask, core and size; classes start anew.
             kept = len(weights[name]) // len(card.outputs) * (len(card.outputs) - len(card.classes))
             weights[name] = torch.cat([weights[name][:kept], own[name][kept:]])
-        self.network.load_state_dict(weights)
+        self.network.load_state_dict(own | weights)
         self.started_from, self.inherited_data = start.stem, card.data
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
@@ -174,7 +179,7 @@ class SegmenterCourse(FinderCourse):
 
 
 def _starting_point(plan: Plan) -> Path | None:
-    if plan.afresh or (plan.start is None and (plan.architecture != "lean" or plan.width)):
+    if plan.afresh or (plan.start is None and (plan.architecture == "unet" or plan.width)):
         return None
     name = plan.start or ("cracks" if plan.task == "defects" else plan.task)
     path = weights_file(Path(name) if Path(name).suffix in (".pt", ".onnx") else SHIPPED / f"{name}.onnx")

@@ -14,6 +14,7 @@ from linelens.inference.card import Card, Source, Training, write_card
 from linelens.inference.registry import SHIPPED
 from linelens.training.classifier import ClassifierCourse
 from linelens.training.course import Course, weights_file
+from linelens.training.dino import BACKBONE
 from linelens.training.export import export
 from linelens.training.inception import InceptionCourse
 from linelens.training.loop import Loop
@@ -25,6 +26,7 @@ from linelens.training.teaching import Teaching
 
 _COURSES: dict[str, Callable[[Plan, list[Dataset]], Course]] = {
     "lean": SegmenterCourse,
+    "guided": SegmenterCourse,
     "unet": SegmenterCourse,
     "inception": InceptionCourse,
     "classifier": ClassifierCourse,
@@ -93,18 +95,18 @@ def _teach(plan: Plan, datasets: list[Dataset], draft: Path) -> Card:
     if plan.task != "defects":
         raise ModelError("The architecture memory serves the task defects only.")
     began, teaching = time.monotonic(), Teaching(plan, datasets)
-    model = export(teaching, teaching.network(), teaching.card, draft)
-    threshold, scores = teaching.calibrate(model)
+    network, card, scores = teaching.teach()
+    model = export(teaching, network, card, draft)
     minutes = round((time.monotonic() - began) / 60, 1)
     training = Training(
         architecture="memory",
-        backbone=teaching.backbone,
+        backbone=BACKBONE,
         steps=0,
         minutes=minutes,
         device="cpu",
         command=plan.command,
     )
-    return model.card.model_copy(update={"threshold": threshold, "scores": scores, "training": training})
+    return model.card.model_copy(update={"scores": scores, "training": training})
 
 
 def _datasets(plan: Plan) -> list[Dataset]:

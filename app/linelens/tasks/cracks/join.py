@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from linelens.arrays import Array, LabelMap, Mask
 from linelens.results.labels import only, pieces_of
+from linelens.results.regions import Regions
 
 _POINT_SPACING = 3
 
@@ -16,16 +17,17 @@ def joined(mask: Mask, gap_px: float, min_length_px: float) -> LabelMap:
     bridged = mask.astype(np.uint8)
     for start, end in _bridges(bridged, gap_px):
         cv2.line(bridged, start, end, 1)
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(bridged)
-    return only(labels, np.hypot(boxes[1:, 2], boxes[1:, 3]) >= min_length_px)
+    labels = pieces_of(bridged)[0]
+    boxes = Regions.of(labels).boxes
+    return only(labels, np.hypot(*(boxes[:, 2:] - boxes[:, :2]).T) >= min_length_px)
 
 
 def _bridges(mask: Array, gap_px: float) -> list[tuple[list[int], list[int]]]:
     """The shortest links that leave no two near pieces apart."""
     outlines = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-    labels, count = pieces_of(mask)
-    if count < 2 or not gap_px:
+    if len(outlines) < 2 or not gap_px:
         return []
+    labels, count = pieces_of(mask)
     points = np.concatenate([outline[:: max(_POINT_SPACING, int(gap_px / 8)), 0] for outline in outlines])
     owners = labels[points[:, 1], points[:, 0]]
     lengths = np.zeros(count + 1)

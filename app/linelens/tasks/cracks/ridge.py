@@ -61,7 +61,7 @@ def _evidence(grey: Grey) -> tuple[Array, Array]:
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), _SIGMA)
     # Closing follows the edges of shadows and paint, which a mean would turn into dark lines.
     closed = cv2.morphologyEx(smooth, cv2.MORPH_CLOSE, np.ones((11, 11), np.uint8))
-    ground = np.minimum(cv2.medianBlur(grey, 21), closed)
+    ground = np.minimum(resized(cv2.medianBlur(scaled(grey, 0.5), 11), grey.shape), closed)
     darkness = _standardised((ground - smooth) / (ground + 20), least=0.006)
     capped = np.minimum(darkness, np.float32(_CAP))
     paths = np.maximum(_path_means(capped, _MEMORY), cv2.transpose(_path_means(cv2.transpose(capped), _MEMORY)))

@@ -15,7 +15,9 @@ from linelens.tasks.defects.surroundings import oddness
 from linelens.tasks.superpixels.ers import ErsOptions, ers
 from linelens.tasks.task import Options
 
-_WORKING_PIXELS = 1.5e6
+_MOST_PIXELS = 1.5e6
+_MOST_TAUGHT_PIXELS = 6e5
+"""A taught model's time grows with the square of this."""
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -27,16 +29,22 @@ class CompareOptions(Options):
 
 
 def find(frame: Frame, options: CompareOptions, model: Model | None) -> Findings:
-    scale = model.card.scale if model else min(1, (_WORKING_PIXELS / frame.grey.size) ** 0.5)
+    most_pixels = _MOST_TAUGHT_PIXELS if model else _MOST_PIXELS
+    scale = min(model.card.scale if model else 1, (most_pixels / frame.grey.size) ** 0.5)
     picture = scaled(frame.picture, scale)
     grey, segments = scaled(frame.grey, scale), picture.shape[0] * picture.shape[1] // options.superpixel_px
     superpixels = ers(picture, ErsOptions(segments=int(np.clip(segments, 1, 65_000)), connectivity=4))
     unusual = model.maps(picture)[0] / np.float32(255 * model.card.threshold) if model else oddness(grey)
-    areas, means, _, _ = statistics(superpixels, unusual, int(superpixels.max()))
-    # A few pixels alone are noise, whatever their value.
-    scores = means * np.minimum(areas / 12, 1) ** 0.5
-    suspects, count = pieces_of(relabelled(superpixels, scores > 0.8 * options.threshold) > 0)
-    peaks = statistics(suspects, np.r_[0, scores].astype(np.float32)[superpixels], count)[3]
+    areas, means, _, highest = statistics(superpixels, unusual, int(superpixels.max()))
+    # Untaught, a few pixels alone are noise, whatever their value.
+    scores = highest if model else means * np.minimum(areas / 12, 1) ** 0.5
+    levels = np.r_[0, scores].astype(np.float32)[superpixels]
+    suspects, count = pieces_of(levels > 0.8 * options.threshold)
+    if model:
+        # Distances are never near 0, and they spill over a patch or two, so a defect ends halfway up its peak.
+        peaks = np.r_[np.inf, statistics(suspects, levels, count)[3]]
+        suspects, count = pieces_of(levels >= (0.55 * peaks + 0.45 * np.median(scores))[suspects])
+    peaks = statistics(suspects, levels, count)[3]
     is_defect = peaks > options.threshold
     labels = _by_pixel(resized_labels(only(suspects, is_defect), frame.grey.shape), frame.grey, scale)
     sure = peaks[is_defect] / (peaks[is_defect] + options.threshold)

@@ -53,25 +53,26 @@ def find_foreground(frame: Frame, options: ForegroundOptions) -> Foreground:
     if min(small.shape[:2]) < 8:
         return Foreground(np.zeros(frame.grey.shape, bool), np.zeros_like(frame.grey), 1, 2, 1)
     channels = range(3 if small.ndim == 3 and options.polarity == "auto" else 1)
+    planes = [cv2.GaussianBlur(_plane(small, channel), (0, 0), 0.8) for channel in channels]
     trials = [
-        _try(small, channel, is_dark)
-        for channel in channels
+        _try(255 - plane if is_dark else plane, channel, is_dark)
+        for channel, plane in enumerate(planes)
         for is_dark in (False, True)
         if options.polarity != ("bright" if is_dark else "dark")
     ]
     best = max(trials, key=lambda trial: trial.merit)
     radius = options.size_px / 2 if options.size_px else usual_radius(best.mask) * frame.width / small.shape[1]
     scale = min(1, max(_WORKING_RADIUS / radius, 8 / min(frame.grey.shape)))
-    plane = _plane(scaled(frame.picture, scale), best.channel, best.is_dark)
-    contrast = _above(cv2.GaussianBlur(plane, (0, 0), 0.7), resized(best.ground, plane.shape), best.is_dark)
+    plane = cv2.GaussianBlur(_plane(scaled(frame.picture, scale), best.channel), (0, 0), 0.7)
+    contrast = _above(255 - plane if best.is_dark else plane, resized(best.ground, plane.shape), best.is_dark)
     mask = (contrast > best.threshold) & (best.merit > 0)
     radius = radius * scale if options.size_px else usual_radius(mask)
     return Foreground(_cleaned(mask, contrast, best.threshold, radius), contrast, best.threshold, radius, scale)
 
 
-def depth_of(mask: Mask) -> Array:
-    """Each pixel's distance from the background, as float32."""
-    depth: Array = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+def depth_of(mask: Mask, is_exact: bool = False) -> Array:
+    """Each pixel's distance from the background, as float32: exact, or within 2% in a third of the time."""
+    depth: Array = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE if is_exact else 5)
     finite: Array = np.minimum(depth, max(mask.shape))
     return finite
 
@@ -87,14 +88,10 @@ def usual_radius(mask: Mask) -> float:
     return float(radii[np.searchsorted(weights, weights[-1] / 2)])
 
 
-def _plane(picture: Grey | Rgb, channel: int, is_dark: bool) -> Grey:
-    """Lightness, red against green, or yellow against blue, with the objects on the high side."""
-    if channel:
-        weights = ((0.7, -0.7, 0, 128), (0.35, 0.35, -0.7, 128))[channel - 1]
-        plane: Grey = cv2.transform(picture, np.array([weights]))
-    else:
-        plane = as_grey(picture)
-    return 255 - plane if is_dark else plane
+def _plane(picture: Grey | Rgb, channel: int) -> Grey:
+    """Lightness, red against green, or yellow against blue."""
+    weights = ((0.7, -0.7, 0, 128), (0.35, 0.35, -0.7, 128))[channel - 1]
+    return cv2.transform(picture, np.array([weights])) if channel else as_grey(picture)
 
 
 def _above(plane: Grey, ground: Grey, is_dark: bool) -> Grey:
@@ -103,24 +100,25 @@ def _above(plane: Grey, ground: Grey, is_dark: bool) -> Grey:
     return cv2.divide(rise, cv2.max(255 - ground, 40), scale=float(255 - cv2.mean(ground)[0])) if is_dark else rise
 
 
-def _try(picture: Grey | Rgb, channel: int, is_dark: bool) -> _Trial:
-    plane = cv2.GaussianBlur(_plane(picture, channel, is_dark), (0, 0), 0.8)
+def _try(plane: Grey, channel: int, is_dark: bool) -> _Trial:
+    """The plane has the objects on its high side."""
     coarse = within(plane, 128)
     reach = max(coarse.shape) // 3 | 1
     floor = cv2.morphologyEx(coarse, cv2.MORPH_OPEN, np.ones((reach, reach), np.uint8))
     ground = cv2.blur(floor, (reach // 2 | 1,) * 2)
     for is_final in (False, True):
-        contrast = _above(plane, resized(ground, plane.shape), is_dark)
+        contrast = _above(plane, spread := resized(ground, plane.shape), is_dark)
         threshold, solid = cv2.threshold(contrast, 0, 255, cv2.THRESH_OTSU)
         if not is_final:
             ground = _lighting(coarse, resized(solid, coarse.shape) == 0, ground)
     mask = solid > 0
     (inside,), _ = cv2.meanStdDev(contrast, mask=solid)
-    (outside,), (unrest,) = cv2.meanStdDev(cv2.absdiff(plane, resized(ground, plane.shape)), mask=255 - solid)
+    (outside,), (unrest,) = cv2.meanStdDev(cv2.absdiff(plane, spread), mask=255 - solid)
     rise = float(inside[0] - outside[0])
     clarity = rise / (float(outside[0] + unrest[0]) + 2)
-    merit = _roundedness(solid) * min(clarity, 8) * (0.8 if channel else 1)
-    return _Trial(channel, is_dark, ground, threshold, mask, merit if rise > _LEAST_CONTRAST and clarity > 2 else 0)
+    is_clear = rise > _LEAST_CONTRAST and clarity > 2
+    merit = _roundedness(solid) * min(clarity, 8) * (0.8 if channel else 1) if is_clear else 0
+    return _Trial(channel, is_dark, ground, threshold, mask, merit)
 
 
 def _lighting(plane: Grey, is_ground: Mask, fallback: Grey) -> Grey:

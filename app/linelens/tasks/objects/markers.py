@@ -14,7 +14,9 @@ from linelens.tasks.objects.foreground import Foreground, depth_of
 
 def relief(mask: Mask, radius: float) -> Grey:
     """The distance transform in 8 bits, with the usual radius at 100."""
-    heights: Grey = cv2.convertScaleAbs(cv2.GaussianBlur(depth_of(mask), (0, 0), 0.7), alpha=100 / radius)
+    heights: Grey = cv2.convertScaleAbs(
+        cv2.GaussianBlur(depth_of(mask, is_exact=True), (0, 0), 0.7), alpha=100 / radius
+    )
     return heights
 
 
@@ -38,6 +40,8 @@ def basins(mask: Mask, radius: float, neck: float) -> LabelMap:
 def without_crumbs(labels: LabelMap, least_area: float) -> LabelMap:
     """Small regions join a neighbour, the smallest pairs last; those without one stay."""
     areas = np.bincount(labels.ravel())
+    if not (areas[1:] < least_area).any():
+        return labels
     groups = DisjointSet(range(len(areas)))
     for first, second, _ in _contacts(labels, depth_of(labels > 0)):
         one, other = groups[first], groups[second]

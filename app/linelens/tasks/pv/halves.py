@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from linelens.arrays import Array
 from linelens.tasks.pv.quads import areas_of, axes_of
-from linelens.tasks.pv.tables import Candidates, adjacent
+from linelens.tasks.pv.tables import Candidates
 
 
 def halves(candidates: Candidates) -> Array:
@@ -16,7 +16,7 @@ def halves(candidates: Candidates) -> Array:
     if is_oblong.sum() < 3:
         return np.empty((0, 2), int)
     models = np.flatnonzero(is_oblong & (areas > 0.6 * np.percentile(areas[is_oblong], 75)))
-    pairs = adjacent(candidates)
+    pairs = candidates.adjacent
     totals = np.maximum(areas[pairs].sum(1), 1)
     middles = (centres[pairs] * areas[pairs][..., None]).sum(1) / totals[:, None]
     nearest = models[KDTree(centres[models]).query(middles)[1]]

@@ -12,7 +12,7 @@ from linelens.results.regions import Regions
 from linelens.tasks.pv.halves import halves
 from linelens.tasks.pv.quads import areas_of, axes_of, paint
 from linelens.tasks.pv.recovery import Module, Modules, recover
-from linelens.tasks.pv.tables import Candidates, Table, group
+from linelens.tasks.pv.tables import Candidates, Cell, Table, group
 
 _RECOVERED_SCORE = 0.5
 _LEAST_SCORE = 0.8
@@ -47,8 +47,8 @@ def fit_lattice(found: Findings, picture: Array) -> Findings:
         np.reshape([module.quad for module in whole], (-1, 4, 2)),
         np.array([module.label for module in whole], int),
     )
-    gaps = recover(tables, picture, labels, least_neighbours=1 if found.scores is None else 2)
-    return _numbered(found, labels, tables, gaps, candidates.row_direction())
+    completed = recover(tables, picture, labels, least_neighbours=1 if found.scores is None else 2)
+    return _numbered(found, labels, completed, candidates.row_direction())
 
 
 def _rejoined(found: Findings, candidates: Candidates, pairs: Array) -> Findings:
@@ -100,16 +100,15 @@ def _reading_order(tables: list[Modules], direction: Array) -> list[int]:
     return sorted(keys, key=keys.__getitem__)
 
 
-def _numbered(
-    found: Findings, labels: Array, tables: list[Modules], gaps: list[list[tuple[int, int]]], direction: Array
-) -> Findings:
+def _numbered(found: Findings, labels: Array, tables: list[tuple[Modules, list[Cell]]], direction: Array) -> Findings:
     modules, places, missing = [], [], []
-    for number, index in enumerate(_reading_order(tables, direction), 1):
-        top, left = (min(part) - 1 for part in zip(*tables[index], strict=True))
-        for (row, column), module in sorted(tables[index].items()):
+    for number, index in enumerate(_reading_order([table for table, _ in tables], direction), 1):
+        table, gaps = tables[index]
+        top, left = (min(part) - 1 for part in zip(*table, strict=True))
+        for (row, column), module in sorted(table.items()):
             modules.append(module)
             places.append((number, row - top, column - left))
-        missing += [{"table": number, "row": row - top, "column": column - left} for row, column in sorted(gaps[index])]
+        missing += [{"table": number, "row": row - top, "column": column - left} for row, column in gaps]
     new_labels = np.zeros(max([0, *(module.label for module in modules)]), int)
     new_labels[[module.label - 1 for module in modules]] = np.arange(1, len(modules) + 1)
     scores = found.scores

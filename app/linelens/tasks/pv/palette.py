@@ -29,7 +29,7 @@ def ordered_levels(frame: Frame) -> tuple[Array, Palette]:
         return frame.levels, "grey"
     if saturation.mean() > 70:
         for name in _RAINBOWS:
-            if np.percentile(_rainbow(name)[0].query(colours)[0], 80) < _OFF_PALETTE:
+            if np.percentile(_rainbow(name)[0].query(colours[::5])[0], 80) < _OFF_PALETTE:
                 coarse = frame.picture >> 3
                 return _rainbow(name)[1][coarse[..., 0], coarse[..., 1], coarse[..., 2]], name
         tints = colours - brightness[:, None].astype(float)

@@ -9,6 +9,7 @@ from linelens.results.rings import Rings
 from linelens.results.subpixel import level_at
 
 _POINTS = 64
+_SIDES = np.array([(-1, 1, 1, -1), (-1, -1, 1, 1)]) / 2
 
 
 def fit_quads(labels: LabelMap) -> tuple[Array, Array]:
@@ -20,9 +21,8 @@ def fit_quads(labels: LabelMap) -> tuple[Array, Array]:
 
 
 def axes_of(quads: Array) -> Array:
-    """N×2×2: the mean top side, then the mean left side, as vectors."""
-    first, second, third, fourth = np.moveaxis(quads, 1, 0)
-    axes: Array = np.stack([second - first + third - fourth, fourth - first + third - second], 1) / 2
+    """(N×)2×2: the mean top side, then the mean left side, as vectors."""
+    axes: Array = _SIDES @ quads
     return axes
 
 

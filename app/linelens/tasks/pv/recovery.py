@@ -1,7 +1,9 @@
 """Look into a table's empty cells: a faint module looks like its neighbours, and a real gap does not."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -24,81 +26,138 @@ class Module:
 
 
 Modules = dict[Cell, Module]
+Around = dict[Cell, list[tuple[Array, tuple[int, int]]]]
+"""For empty cells, each neighbour's corners and the step across and down from it."""
 
 
-def recover(tables: list[Modules], picture: Array, labels: LabelMap, least_neighbours: int) -> list[list[Cell]]:
-    """Add the faint modules to the tables and the labels, and return each table's gaps."""
-    judged: list[set[Cell]] = [set() for _ in tables]
-    gaps: list[list[Cell]] = [[] for _ in tables]
-    label = int(labels.max())
-    for table, seen, empty in zip(tables, judged, gaps, strict=True):
-        if sum(module.is_whole for module in table.values()) < 3:
-            continue
-        pitch, tolerance = _habits(table, picture)
-        for _ in range(_ROUNDS):
-            cells, quads, models = _predictions(table, pitch, least_neighbours, seen)
-            if not cells:
-                break
-            is_open = (quads > 1).all((1, 2)) & (quads < np.subtract(labels.shape[::-1], 1)).all((1, 2))
-            is_open &= (sampled(labels, quads, _GRID, _INSET) > 0).mean((1, 2, 3)) < 0.2
-            unlikeness = _unlikeness(sampled(picture, quads, _GRID, _INSET), sampled(picture, models, _GRID, _INSET))
-            for cell, quad, is_free, is_like in zip(cells, quads, is_open, unlikeness < tolerance, strict=True):
-                if is_free and is_like:
-                    label += 1
-                    table[cell] = Module(quad, label, is_whole=True, is_recovered=True)
-                    paint(labels, quad[None], np.array([label]))
-                elif is_free:
-                    empty.append(cell)
-                seen.add(cell)
-    return [[cell for cell in empty if _is_inside(table, cell)] for table, empty in zip(tables, gaps, strict=True)]
+def recover(
+    tables: list[Modules], picture: Array, labels: LabelMap, least_neighbours: int
+) -> list[tuple[Modules, list[Cell]]]:
+    """The tables with their faint modules, which are added to the labels too, and each table's gaps."""
+    new_labels = count(int(labels.max()) + 1)
+    empty = [_filled(table, picture, labels, least_neighbours, new_labels) for table in tables]
+    while bridge := _bridge(tables, labels):
+        kept, taken, (down, across) = bridge
+        tables[kept] |= {(row + down, column + across): each for (row, column), each in tables[taken].items()}
+        empty[kept] += [(row + down, column + across) for row, column in empty[taken]]
+        del tables[taken], empty[taken]
+    return [
+        (table, sorted({cell for cell in cells if cell not in table and _is_inside(table, cell)}))
+        for table, cells in zip(tables, empty, strict=True)
+    ]
 
 
-def _unlikeness(patches: Array, models: Array) -> Array:
+def _bridge(tables: list[Modules], labels: LabelMap) -> tuple[int, int, Cell] | None:
+    """Two tables that a recovered module shows to be one, and the shift from the second's cells to the first's."""
+    places = {module.label: (index, cell) for index, table in enumerate(tables) for cell, module in table.items()}
+    for own, (row, column) in places.values():
+        module = tables[own][row, column]
+        for down, across in _STEPS if module.is_recovered else ():
+            shifted = module.quad + (across, down) @ axes_of(module.quad)
+            x, y = np.clip(shifted.mean(0), 0, np.subtract(labels.shape[::-1], 1)).astype(int)
+            other, cell = places.get(labels[y, x], (own, (row, column)))
+            slack = 0.25 * np.hypot(*axes_of(shifted).T).min()
+            if other != own and np.abs(tables[other][cell].quad - shifted).max() < slack:
+                shift = (row + down - cell[0], column + across - cell[1])
+                if not any((each[0] + shift[0], each[1] + shift[1]) in tables[own] for each in tables[other]):
+                    return own, other, shift
+    return None
+
+
+def _filled(table: Modules, picture: Array, labels: LabelMap, least: int, new_labels: Iterator[int]) -> list[Cell]:
+    """Returns the cells that stay empty."""
+    seen: set[Cell] = set()
+    empty: list[Cell] = []
+    around = _open_cells(table, least, seen)
+    if not around or sum(module.is_whole for module in table.values()) < 3:
+        return empty
+    neighbours = _neighbours(table)
+    pitch, pairs = np.array([_pitch(each, axis) for axis, each in enumerate(neighbours)]), np.concatenate(neighbours)
+    tolerance = 4 + 2.5 * np.median(_unlikeness(picture, pairs[:, 0], pairs[:, 1])) if len(pairs) else 0
+    for _ in range(_ROUNDS):
+        quads, models = _predictions(around, pitch)
+        is_open = (quads > 1).all((1, 2)) & (quads < np.subtract(labels.shape[::-1], 1)).all((1, 2))
+        is_open &= (sampled(labels, quads, _GRID, _INSET) > 0).mean((1, 2, 3)) < 0.2
+        unlikeness = _unlikeness(picture, quads, models)
+        # A faulty module differs from its neighbours too, but far more from the ground beside the table.
+        from_ground = np.min([_unlikeness(picture, quads, each) for each in _beside(table, list(around), quads)], 0)
+        is_enclosed = np.array([len(near) >= 3 for near in around.values()])
+        is_alike = unlikeness < np.maximum(tolerance, 0.4 * from_ground * is_enclosed)
+        for cell, quad, is_free, is_like in zip(around, quads, is_open, is_alike, strict=True):
+            if is_free and is_like:
+                table[cell] = Module(quad, next(new_labels), is_whole=True, is_recovered=True)
+                paint(labels, quad[None], np.array([table[cell].label]))
+            elif is_free:
+                empty.append(cell)
+        seen.update(around)
+        if not (around := _open_cells(table, least, seen)):
+            break
+    return empty
+
+
+def _unlikeness(picture: Array, quads: Array, models: Array) -> Array:
     """By the middle and the lower levels, which a hot spot does not change."""
-    own, other = (np.percentile(each, (25, 50), axis=(1, 2)) for each in (patches, models))
-    difference: Array = np.abs(own - other).max((0, 2))
+    samples = _GRID[0] * _GRID[1]
+    own, other = (
+        np.sort(sampled(picture, each, _GRID, _INSET).reshape(len(each), samples, -1), 1)[
+            :, [samples // 4, samples // 2]
+        ]
+        for each in (quads, models)
+    )
+    difference: Array = np.abs(own - other).max((1, 2))
     return difference
 
 
-def _habits(table: Modules, picture: Array) -> tuple[Array, float]:
-    """The distance between neighbours in module sides, across and down, and how much neighbours may differ."""
+def _neighbours(table: Modules) -> list[Array]:
+    """The pairs of whole modules side by side, and those one under the other; each N×2×4×2."""
     whole = {cell: module.quad for cell, module in table.items() if module.is_whole}
-    pitch, pairs = np.full(2, 1.03), []
-    for axis, (down, across) in enumerate(_STEPS[:2]):
-        found = [
-            (quad, whole[row + down, column + across])
-            for (row, column), quad in whole.items()
-            if (row + down, column + across) in whole
-        ]
-        if found:
-            first, second = np.moveaxis(np.array(found), 1, 0)
-            pitch[axis] = np.median(np.hypot(*(second - first).mean(1).T) / np.hypot(*axes_of(first)[:, axis].T))
-            pairs += found
-    both: Array = np.array(pairs).reshape(-1, 2, 4, 2)
-    patches = (sampled(picture, both[:, side], _GRID, _INSET) for side in (0, 1))
-    return pitch, 4 + 2.5 * float(np.median(_unlikeness(*patches))) if pairs else 0
+    beyond = ({cell: (cell[0] + down, cell[1] + across) for cell in whole} for down, across in _STEPS[:2])
+    return [
+        np.reshape([(whole[cell], whole[other]) for cell, other in pairs.items() if other in whole], (-1, 2, 4, 2))
+        for pairs in beyond
+    ]
 
 
-def _predictions(table: Modules, pitch: Array, least: int, seen: set[Cell]) -> tuple[list[Cell], Array, Array]:
-    """The empty cells with enough whole neighbours, where their modules would lie, and a neighbour of each."""
+def _pitch(pairs: Array, axis: int) -> float:
+    """The distance between neighbours, in module sides."""
+    distances = np.hypot(*(pairs[:, 1] - pairs[:, 0]).mean(1).T) / np.hypot(*axes_of(pairs[:, 0])[:, axis].T)
+    return float(np.median(distances)) if len(pairs) else 1.03
+
+
+def _open_cells(table: Modules, least: int, seen: set[Cell]) -> Around:
+    """The empty cells with enough whole neighbours."""
     around = defaultdict(list)
     for (row, column), module in table.items():
-        for down, across in _STEPS:
+        for down, across in _STEPS if module.is_whole else ():
             cell = (row + down, column + across)
-            if module.is_whole and cell not in table and cell not in seen:
+            if cell not in table and cell not in seen:
                 around[cell].append((module.quad, (across, down)))
     # A table may prove longer than it seemed, but never deeper: beside it lies ground of its own width.
-    spans = np.array(list(table))
-    depth = int(np.ptp(spans, axis=0).argmin())
-    first, last = spans[:, depth].min(), spans[:, depth].max()
-    cells = [cell for cell, neighbours in around.items() if len(neighbours) >= least and first <= cell[depth] <= last]
-    if not cells:
-        return [], np.empty(0), np.empty(0)
-    quads, steps = (np.array(part) for part in zip(*(each for cell in cells for each in around[cell]), strict=True))
-    counts = np.array([len(around[cell]) for cell in cells])
+    depth, span = _depth(table)
+    return {cell: near for cell, near in around.items() if len(near) >= least and cell[depth] in span}
+
+
+def _depth(table: Modules) -> tuple[int, range]:
+    """Whether the table has fewer rows (0) or fewer columns (1), and those."""
+    spans = [range(min(places), max(places) + 1) for places in zip(*table, strict=True)]
+    depth = int(len(spans[1]) < len(spans[0]))
+    return depth, spans[depth]
+
+
+def _beside(table: Modules, cells: list[Cell], quads: Array) -> list[Array]:
+    """The cells' quadrilaterals, moved just past either long edge of the table."""
+    depth, span = _depth(table)
+    places, sides = np.array(cells)[:, depth, None, None], axes_of(quads)[:, None, 1 - depth]
+    return [quads + (edge - places) * sides for edge in (span.start - 1, span.stop)]
+
+
+def _predictions(around: Around, pitch: Array) -> tuple[Array, Array]:
+    """Where each cell's module would lie, and a neighbour of each."""
+    quads, steps = (np.array(part) for part in zip(*(each for near in around.values() for each in near), strict=True))
+    counts = np.array([len(near) for near in around.values()])
     starts = np.cumsum(counts) - counts
     shifted = quads + (steps * pitch)[:, None] @ axes_of(quads)
-    return cells, np.add.reduceat(shifted, starts) / counts[:, None, None], quads[starts]
+    return np.add.reduceat(shifted, starts) / counts[:, None, None], quads[starts]
 
 
 def _is_inside(table: Modules, cell: Cell) -> bool:

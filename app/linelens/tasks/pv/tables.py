@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -53,6 +54,13 @@ class Candidates:
             short_side,
         )
 
+    @cached_property
+    def adjacent(self) -> Array:
+        """The pairs that no more than a gap within a table parts."""
+        reach = max(1, round(_WIDEST_GAP / 2 * self.short_side))
+        grown = cv2.dilate(self.labels.astype(np.float32), np.ones((2 * reach + 1,) * 2, np.uint8)).astype(np.int32)
+        return touching_pairs(np.where(self.labels, self.labels, grown)) - 1
+
     def row_direction(self) -> Array:
         """Of the array's two directions, the one nearer to +x."""
         axes = axes_of(self.quads[self.is_whole] if self.is_whole.any() else self.quads).reshape(-1, 2) @ (
@@ -70,7 +78,7 @@ def group(candidates: Candidates) -> list[Table]:
     sides = (sides - np.roll(sides, 2, 1)) @ (1, 1j)
     turns = (sides.conj() * complex(*direction) / np.maximum(np.abs(sides), 1e-9)).real.argmax(1)
     quads[:] = np.take_along_axis(quads, ((turns[:, None] + np.arange(4)) % 4)[..., None], 1)
-    pairs = adjacent(candidates)
+    pairs = candidates.adjacent
     links = _links(candidates, pairs)
     tables = []
     placed: set[int] = set()
@@ -80,12 +88,6 @@ def group(candidates: Candidates) -> list[Table]:
     tables.sort(key=len, reverse=True)
     _attach_cut(candidates, pairs, tables, placed)
     return tables
-
-
-def adjacent(candidates: Candidates) -> Array:
-    labels, reach = candidates.labels, max(1, round(_WIDEST_GAP / 2 * candidates.short_side))
-    grown = cv2.dilate(labels.astype(np.float32), np.ones((2 * reach + 1,) * 2, np.uint8)).astype(np.int32)
-    return touching_pairs(np.where(labels, labels, grown)) - 1
 
 
 def _links(candidates: Candidates, pairs: Array) -> dict[int, list[tuple[int, Cell]]]:
@@ -139,7 +141,8 @@ def _attach_cut(candidates: Candidates, pairs: Array, tables: list[Table], place
                     continue
                 step = np.clip(np.round(np.linalg.solve(axes[index].T, centres[other] - centres[index])), -1, 1)
                 cell = (row + int(step[1]), column + int(step[0]))
-                if cell not in table:
+                extents = np.ptp(candidates.quads[other] @ np.linalg.inv(axes[index]), axis=0)
+                if cell not in table and (extents.max() < 1.4 or extents.min() > 0.4):
                     table[cell] = other
                     placed.add(other)
                     waiting.append(cell)

@@ -5,6 +5,8 @@ import numpy as np
 from linelens.arrays import Array, LabelMap
 from linelens.cores import kernel
 
+_BLOCK = 16
+
 
 def connected(clusters: Array, planes: Array, count: int) -> LabelMap:
     """Keep the `count` largest connected pieces, and give each other one to the neighbour most like it.
@@ -21,11 +23,13 @@ def connected(clusters: Array, planes: Array, count: int) -> LabelMap:
 
 
 @kernel
-def root_of(parents: Array, item: int) -> int:
-    while parents[item] != item:
-        parents[item] = parents[parents[item]]
-        item = parents[item]
-    return item
+def root_of(parents: Array, item: int) -> np.uint32:
+    """`parents` is uint32: unsigned indices spare Numba the check for negative ones."""
+    node = np.uint32(item)
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
 
 
 @kernel
@@ -53,7 +57,7 @@ def _runs(clusters: Array) -> tuple[Array, Array]:
 @kernel
 def _pieces(runs: Array, row_starts: Array, planes: Array) -> tuple[Array, Array, Array]:
     """Each run's piece, the pairs of pieces that touch, and each piece's colour sums, area and sample count."""
-    parents = np.arange(len(runs), dtype=np.int32)
+    parents = np.arange(len(runs), dtype=np.uint32)
     contacts, found = np.empty((3 * len(runs), 2), np.int32), 0
     for y in range(len(row_starts) - 1):
         for run in range(row_starts[y] + 1, row_starts[y + 1]):
@@ -122,10 +126,15 @@ def _adopt(owners: Array, contacts: Array, colours: Array) -> None:
 
 @kernel
 def _painted(runs: Array, row_starts: Array, owners: Array, width: int) -> LabelMap:
-    labels = np.empty((len(row_starts) - 1, width), np.int32)
-    for y in range(len(labels)):
-        row, run = labels[y], np.uint64(row_starts[y])
-        for x in range(width):
-            row[x] = owners[run]
-            run += np.uint64(x + 1 == runs[run, 0])
-    return labels
+    height = len(row_starts) - 1
+    pixels = np.empty(height * width + _BLOCK, np.int32)
+    for y in range(height):
+        start = y * width
+        for run in range(row_starts[y], row_starts[y + 1]):
+            stop, owner = y * width + runs[run, 0], owners[run]
+            # Whole blocks are quicker than exact lengths; what spills over is painted again by the next runs.
+            for block in range(start, stop, _BLOCK):
+                for offset in range(_BLOCK):
+                    pixels[np.uint64(block + offset)] = owner
+            start = stop
+    return pixels[: height * width].reshape(height, width)

@@ -62,14 +62,14 @@ def merge(
     `ends` is E×2 items. With `loops`, one for each item, the weights are similarities. With none, they
     are the rate gains themselves, held fixed. `most` bounds the gains, which have `precision` steps.
     """
-    parents = np.arange(len(sizes), dtype=np.int32)
+    parents = np.arange(len(sizes), dtype=np.uint32)
     last_bucket = _DEPTH * precision
-    heads, tails = np.full(last_bucket + 1, -1, np.int32), np.full(last_bucket + 1, -1, np.int32)
-    following = np.empty(len(ends), np.int32)
-
+    # Each bucket's list starts at a stub after the edges, so that joining it needs no branch.
+    tails = np.arange(len(ends), len(ends) + last_bucket + 1, dtype=np.uint32)
+    following = np.empty(len(ends) + len(tails), np.uint32)
     steps = precision / most
 
-    def bucket_of(edge: int, first: int, second: int) -> int:
+    def bucket_of(edge: int, first: np.uint32, second: np.uint32) -> int:
         gain = weights[edge]
         if len(loops):
             gain = rate_gain(gain, loops[ends[edge, 0]], loops[ends[edge, 1]])
@@ -77,39 +77,34 @@ def merge(
         return min(max(int(loss * steps), 0), last_bucket)
 
     def enqueue(edge: int, bucket: int) -> None:
-        following[edge] = -1
-        if heads[bucket] < 0:
-            heads[bucket] = edge
-        else:
-            following[tails[bucket]] = edge
-        tails[bucket] = edge
+        following[tails[np.uint32(bucket)]] = edge
+        tails[np.uint32(bucket)] = edge
 
     for edge in range(len(ends)):
         bucket = bucket_of(edge, ends[edge, 0], ends[edge, 1])
         enqueue(edge, bucket)
-    regions, bucket = len(sizes), 0
-    while regions > target and bucket <= last_bucket:
-        edge = heads[bucket]
-        if edge < 0:
-            bucket += 1
-            continue
-        heads[bucket] = following[edge]
-        first, second = root_of(parents, ends[edge, 0]), root_of(parents, ends[edge, 1])
-        if first == second:
-            continue
-        # Gains only fall, so an edge that is still in this bucket is among the best.
-        later = bucket_of(edge, first, second)
-        if later > bucket:
-            enqueue(edge, later)
-            continue
-        if sizes[first] < sizes[second]:
-            first, second = second, first
-        parents[second] = first
-        sizes[first] += sizes[second]
-        if len(loops):
-            loops[ends[edge, 0]] -= weights[edge]
-            loops[ends[edge, 1]] -= weights[edge]
-        regions -= 1
+    regions = len(sizes)
+    for bucket in range(last_bucket + 1):
+        ahead, tail = following[len(ends) + bucket], tails[bucket]
+        is_drained = tail >= len(ends)
+        while regions > target and not is_drained:
+            edge, ahead, is_drained = ahead, following[ahead], ahead == tail
+            first, second = root_of(parents, ends[edge, 0]), root_of(parents, ends[edge, 1])
+            if first == second:
+                continue
+            # Gains only fall, so an edge that is still in this bucket is among the best.
+            later = bucket_of(edge, first, second)
+            if later > bucket:
+                enqueue(edge, later)
+                continue
+            if sizes[first] < sizes[second]:
+                first, second = second, first
+            parents[second] = first
+            sizes[first] += sizes[second]
+            if len(loops):
+                loops[ends[edge, 0]] -= weights[edge]
+                loops[ends[edge, 1]] -= weights[edge]
+            regions -= 1
     for item in range(len(parents)):
         parents[item] = root_of(parents, item)
     return parents

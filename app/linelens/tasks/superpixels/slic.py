@@ -27,9 +27,9 @@ _BLUR = 0.7
 
 
 class SlicOptions(SuperpixelOptions):
-    compactness: float = Field(10, gt=0, le=100)
+    compactness: float = Field(13, gt=0, le=100)
     """Higher gives squarer regions. It is relative to the frame's contrast, so dull and grey frames work alike."""
-    iterations: int = Field(5, ge=1, le=50)
+    iterations: int = Field(3, ge=1, le=50)
     """Passes of k-means."""
 
 
@@ -37,7 +37,7 @@ def find(frame: Frame, options: SlicOptions) -> Findings:
     return Findings(slic(frame.picture, options.segments, options.compactness, options.iterations))
 
 
-def slic(picture: Grey | Rgb, segments: int, compactness: float = 10, iterations: int = 5) -> LabelMap:
+def slic(picture: Grey | Rgb, segments: int, compactness: float = 13, iterations: int = 3) -> LabelMap:
     """Labels from 1, each region 4-connected."""
     height, width = picture.shape[:2]
     if segments >= height * width:

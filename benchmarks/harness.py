@@ -1,0 +1,151 @@
+"""Frames, timers, servers and load for the speed benchmarks. Everything stays on loopback."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import cv2
+import httpx
+import numpy as np
+import psutil
+
+from linelens.frames.encode import encode
+from linelens.scenes.samples import sample
+
+ROOT = Path(__file__).parents[1]
+LINELENS = Path(sys.executable).with_name("linelens")
+SEED, PORT = 900, 8765
+"""No training or tuning used this seed."""
+SMALL = (512, 640)
+
+
+@cache
+def frame_of(scene: str, shape: tuple[int, int] = SMALL, is_crowded: bool = False) -> bytes:
+    """A JPEG: the small scene enlarged, or else repeated."""
+    picture = sample(scene, SEED).picture
+    if is_crowded:
+        return encode(np.tile(picture, (8, 9, 1))[: shape[0], : shape[1]], ".jpg")
+    if shape != SMALL:
+        picture = cv2.resize(picture, shape[::-1], interpolation=cv2.INTER_CUBIC)
+        picture = cv2.add(picture, np.random.default_rng(SEED).integers(0, 5, picture.shape, np.uint8))
+    return encode(picture, ".jpg")
+
+
+def median_ms(call: Callable[[], object], seconds: float = 0.6, least: int = 3) -> float:
+    times: list[float] = []
+    while len(times) < least or sum(times) < seconds:
+        began = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - began)
+    return 1000 * float(np.median(times))
+
+
+@dataclass
+class Served:
+    http: httpx.Client
+    process: psutil.Popen
+    ready_s: float
+
+    def peak_mb(self) -> float:
+        """Since it was last asked."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1e3
+
+
+@contextmanager
+def served(command: Sequence[object], probe: str, folder: Path = ROOT, **environment: str) -> Iterator[Served]:
+    quiet, began = subprocess.DEVNULL, time.perf_counter()
+    process = psutil.Popen(
+        list(map(str, command)), cwd=folder, env=os.environ | environment, stdout=quiet, stderr=quiet
+    )
+    try:
+        with httpx.Client(base_url=f"http://127.0.0.1:{PORT}", timeout=300, trust_env=False) as http:
+            while True:
+                if process.poll() is not None or time.perf_counter() > began + 300:
+                    raise RuntimeError(f"{command} did not start")
+                with suppress(httpx.TransportError):
+                    if http.get(probe).is_success:
+                        break
+                time.sleep(0.1)
+            yield Served(http, process, time.perf_counter() - began)
+    finally:
+        family = [*process.children(recursive=True), process]
+        for each in family:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+        psutil.wait_procs(family, 2)
+
+
+@contextmanager
+def service(*before: object) -> Iterator[Served]:
+    with tempfile.TemporaryDirectory() as data:
+        flags = ("--port", PORT, "--recipes", "recipes", "--data", data, "--device", "cpu")
+        with served([*before, LINELENS, "serve", *flags], "/readyz") as running:
+            yield running
+
+
+def on_the_wire(request: httpx.Request) -> bytes:
+    headers = b"".join(b"%s: %s\r\n" % pair for pair in request.headers.raw)
+    return b"%s %s HTTP/1.1\r\n%s\r\n%s" % (request.method.encode(), request.url.raw_path, headers, request.read())
+
+
+async def exchange(request: bytes) -> tuple[int, float]:
+    """The status and the milliseconds. On a bare socket: under load, an HTTP client costs more than the service."""
+    began = time.perf_counter()
+    reader, writer = await asyncio.open_connection("127.0.0.1", PORT)
+    writer.write(request)
+    head = (await reader.readuntil(b"\r\n\r\n")).lower()
+    await reader.readexactly(int(head.partition(b"content-length: ")[2].split()[0]))
+    writer.close()
+    return int(head.split()[1]), 1000 * (time.perf_counter() - began)
+
+
+@dataclass
+class Load:
+    rate: float
+    p99_ms: float
+    own_cores: float
+    """What the load generator took."""
+
+
+def under_load(request: httpx.Request, seconds: float = 5, clients: int = 6) -> Load:
+    """Each client sends its next frame as soon as it has an answer."""
+    wire, times = on_the_wire(request), []
+
+    async def client(until: float) -> None:
+        while time.perf_counter() < until:
+            status, ms = await exchange(wire)
+            if status != 200:
+                raise RuntimeError(f"{request.url} answered {status}")
+            times.append(ms)
+
+    async def crowd(length: float) -> None:
+        await asyncio.gather(*(client(time.perf_counter() + length) for _ in range(clients)))
+
+    asyncio.run(crowd(0.3))
+    times.clear()
+    began, spent = time.perf_counter(), time.process_time()
+    asyncio.run(crowd(seconds))
+    took = time.perf_counter() - began
+    return Load(len(times) / took, float(np.percentile(times, 99)), (time.process_time() - spent) / took)
+
+
+def table(*headings: str) -> None:
+    print()
+    row(*headings)
+    print("|" + "---|" * len(headings))
+
+
+def row(*cells: object) -> None:
+    """Of a Markdown table, with fractions to about three digits."""
+    texts = (f"{cell:.{(cell < 9.95) + (cell < 99.5)}f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print("|", " | ".join(texts), "|", flush=True)
