@@ -72,4 +72,4 @@ def sharpness(grey: Grey) -> float:
     # A sensor's noise gives steep rises in a blurred frame too. Much more than that is the surface's texture.
     noise = 1.8 * cv2.norm(grey, smooth, cv2.NORM_L1) / grey.size
     near, far = steepest(2), steepest(16)
-    return (near - noise) / (far - noise) if noise < 5 and far > max(12, 4 * noise) else near / max(far, 1)
+    return (near - 1.4 * noise) / (far - 1.4 * noise) if noise < 5 and far > max(12, 4 * noise) else near / max(far, 1)

@@ -20,12 +20,12 @@ from linelens.results.regions import Regions
 from linelens.tasks.pv.frame_lines import interiors
 from linelens.tasks.pv.lattice import fit_lattice
 from linelens.tasks.pv.options import ModuleOptions
+from linelens.tasks.pv.palette import ordered_levels
 
 _LONGEST_SIDES = (1400, 700, 400, 240)
 _LEAST_AREA = 50
-_SPREAD = 0.4
-_SMALLEST = 0.55
-"""Both are natural logarithms of an area over the usual one."""
+_THERMAL_SPREAD, _PHOTOGRAPH_SPREAD = 0.7, 0.4
+"""Of the logarithms of areas. Farther tables are smaller, but in a photograph so are the parts between cell lines."""
 
 
 class ThresholdOptions(ModuleOptions):
@@ -52,7 +52,8 @@ class ThresholdOptions(ModuleOptions):
 
 
 def find(frame: Frame, options: ThresholdOptions) -> Findings:
-    trials = ((scale, *_rectangles(mask, scale, options)) for scale, mask in _masks(frame, options))
+    spread = _PHOTOGRAPH_SPREAD if ordered_levels(frame)[1] == "unknown" else _THERMAL_SPREAD
+    trials = ((scale, *_rectangles(mask, scale, spread, options)) for scale, mask in _masks(frame, options))
     scale, labels, keep, _ = max(trials, key=lambda trial: trial[3])
     labels = only(labels, keep)
     if options.low is None and options.high is None:
@@ -73,7 +74,7 @@ def _masks(frame: Frame, options: ThresholdOptions) -> Iterator[tuple[float, Mas
             yield scale, cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
 
 
-def _rectangles(mask: Mask, scale: float, options: ThresholdOptions) -> tuple[LabelMap, Array, float]:
+def _rectangles(mask: Mask, scale: float, spread: float, options: ThresholdOptions) -> tuple[LabelMap, Array, float]:
     """The mask's pieces, which of them pass the filters, and how much of the frame those cover."""
     labels = pieces_of(mask, 4)[0]
     regions = Regions.of(labels)
@@ -87,7 +88,9 @@ def _rectangles(mask: Mask, scale: float, options: ThresholdOptions) -> tuple[La
     if not keep.any():
         return labels, keep, 0
     usual = _commonest(np.log(areas[keep]), areas[keep], 0.2)
-    keep &= (least is not None or np.log(areas) > usual - 0.9) & (most is not None or np.log(areas) < usual + 0.9)
+    keep &= (least is not None or np.log(areas) > usual - 0.6 - 0.7 * spread) & (
+        most is not None or np.log(areas) < usual + 0.9
+    )
     for sides in (widths, lengths):
         # Equal rectangles have no deviation, and none of them is an outlier.
         while (
@@ -103,9 +106,9 @@ def _rectangles(mask: Mask, scale: float, options: ThresholdOptions) -> tuple[La
         is_landscape = np.abs(angles - 90) > 45
         keep &= is_landscape == (is_landscape[keep].mean() >= 0.5)
     # Modules are oblong and of one size; halves of them, and chance patches of ground, are not.
-    agreement = np.exp(-(((np.log(areas) - usual) / _SPREAD) ** 2)) * np.where(lengths > 1.3 * widths, 1, 0.5)
+    agreement = np.exp(-(((np.log(areas) - usual) / spread) ** 2)) * np.where(lengths > 1.3 * widths, 1, 0.5)
     cover = (regions.areas * agreement)[keep].sum() / mask.size * min(keep.sum() / 6, 1)
-    keep &= (least is not None) | (np.log(areas) > usual - _SMALLEST)
+    keep &= (least is not None) | (np.log(areas) > usual - 1.4 * spread)
     return (
         labels,
         keep | (is_cut & is_solid & (np.log(areas) < usual + 0.4) & (areas >= _LEAST_AREA)),
