@@ -9,7 +9,7 @@ applications:
       replicas: 2
       cpus: 1 # for each replica
       gpus: 0 # each replica's share of a GPU, such as 0.5
-      settings: # the flags of `linelens serve`, with _ for -; paths are on each node
+      settings: # see docs/deployment.md; paths are on each node
         recipes: /etc/linelens/recipes
         data: /var/lib/linelens
         queue: 16

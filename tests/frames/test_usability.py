@@ -64,3 +64,17 @@ def test_no_real_frame_is_unusable(kind, is_surface):
         path for folder in (DATA / kind).glob("*/*/images") if "crops" not in str(folder) for path in files_in(folder)
     ]
     assert [path.name for path in paths if usability_warnings(read_frame(path), is_surface)] == []
+
+
+@pytest.mark.parametrize(("task", "is_surface"), [("pv", False), ("grains", False), ("cracks", True)])
+@pytest.mark.parametrize("zoom", [1, 6])
+@pytest.mark.parametrize(("rows", "step"), [(60, 1), (512, 7)], ids=["a band", "scattered"])
+def test_lost_rows_are_seen_at_any_size(task, is_surface, zoom, rows, step):
+    picture = np.tile(sample(task).picture[..., 1], (1, zoom)).repeat(zoom, 0)
+    picture[: rows * zoom : step] = 0
+    assert "rows" in usability_warnings(Frame(picture), is_surface)[0]["message"]
+
+
+def test_a_clipped_ground_is_no_loss():
+    picture = discs([(50, 50), (120, 50)])
+    assert not usability_warnings(Frame(picture * (picture > 60)), is_surface=False)

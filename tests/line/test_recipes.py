@@ -105,3 +105,6 @@ def test_the_region_follows_the_part_and_an_absent_part_is_an_error(judge, tmp_p
     (found,) = judge(text, scene.picture)["components"]
     assert found["center"] == pytest.approx(np.argwhere(scene.labels).mean(0)[::-1] + 0.5, abs=1.5)
     assert codes(judge(text, part(0, (2000, 0, 0)).picture)) == ("error", ["part_absent"])
+    whole_frame = text.replace("roi = [125, 120, 340, 280]\n", "")
+    assert codes(judge(whole_frame, scene.picture))[0] != "error"
+    assert codes(judge(whole_frame, part(0, (135, 0, 0)).picture)) == ("error", ["part_out_of_view"])

@@ -85,6 +85,22 @@ def test_a_late_verdict_is_one_error(server):
     assert [each["verdict"] for each in server.get("/results?recipe=hurried").json()["results"]] == ["error"]
 
 
+def test_a_late_raw_frame_keeps_its_layout_and_warnings_reach_the_header(server):
+    (server.folder / "recipes/rushed.toml").write_text(
+        "deadline_ms = 100\n" + (server.folder / "recipes/discs.toml").read_text()
+    )
+    pixels = np.tile(discs([(50, 50)]), (4, 6))
+    with ThreadPoolExecutor(12) as pool:
+        raw = {"pixel_format": "Mono8", "width": 1200, "height": 640}
+        replies = pool.map(
+            lambda _: server.post("/inspect/rushed", params=raw, content=pixels.tobytes()).json(), range(12)
+        )
+    kept = [each["id"] for each in server.get("/results?recipe=rushed").json()["results"] if each["has_frame"]]
+    assert any(each["reasons"][0]["code"] == "deadline" and each["id"] in kept for each in replies)
+    assert {server.get(f"/results/{number}/frame?format=preview").status_code for number in kept} == {200}
+    assert server.post("/inspect/discs", content=encode(pixels * 0)).headers["X-Warnings"] == "unusable_frame"
+
+
 @pytest.mark.parametrize(("recipe", "task"), [("wheat", "grains"), ("pavement", "cracks"), ("even-finish", "defects")])
 def test_the_example_recipes_fail_a_bad_sample(server, recipe, task):
     assert server.post(f"/inspect/{recipe}", content=sample_png(task, shape=(512, 640))).json()["verdict"] == "fail"

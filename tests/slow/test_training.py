@@ -101,7 +101,7 @@ def test_every_other_architecture_is_exported_and_served(folder):
         2,
     )
     train(folder, "detector", "grains", "grains", "--architecture", "maskrcnn", "--steps", 5)
-    train(folder, "masked", "defects", "defects", "--steps", 3)
+    assert train(folder, "masked", "defects", "defects", "--steps", 3)["training"]["architecture"] == "guided"
     assert train(folder, "taught", "defects", "good")["kind"] == "memory"
     calls = {
         "tuned": "/segment/cells?",
@@ -125,6 +125,14 @@ def test_every_other_architecture_is_exported_and_served(folder):
             for defects in (0, 2)
         )
         assert np.median(sound) < 1 < np.median(faulty)
+        assert (
+            server.post("/detect/defects?model=taught&threshold=30", content=sample_png("defects")).status_code == 422
+        )
+
+
+def test_unlabelled_frames_in_several_folders_are_not_all_taught_as_good(folder):
+    finished = cli("train", "defects", "crops", "--out", "refused", cwd=folder)
+    assert (finished.returncode, "several folders (long, round)" in finished.stderr) == (2, True)
 
 
 def test_faulty_labels_stop_training_before_it_starts(tmp_path):

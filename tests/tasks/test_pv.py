@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from linelens.frames.decode import decode
+from linelens.results.findings import Findings
 from linelens.scenes.el import el_scene
 from linelens.scenes.samples import array_of_108, sample
+from linelens.tasks.pv.lattice import fit_lattice
 from support import measurements, noisy
 
 METHODS = ["unet", "threshold"]
@@ -81,6 +83,17 @@ def test_a_gap_stays_a_gap(inspector, method):
     assert (reply["count"], reply["summary"]["gaps"]) == (89, [{"table": 2, "row": 3, "column": 4}])
 
 
+def test_a_run_of_missing_modules_is_listed_whole(inspector):
+    reply = inspector.inspect("pv", array({(1, 1, column): 0 for column in range(3, 7)})).reply
+    assert reply["summary"]["gaps"] == [{"table": 1, "row": 1, "column": column} for column in range(3, 7)]
+
+
+def test_a_models_classes_survive_the_lattice(inspector):
+    labels = inspector.inspect("pv", array()).labels
+    classes = ["sound"] * 89 + ["cracked"]
+    assert fit_lattice(Findings(labels, np.ones(90), classes), array()).classes == classes
+
+
 def test_modules_without_a_visible_seam_are_recovered(inspector):
     picture = array()
     picture[62:92, 250:266] = picture[62:92, 220:236]
@@ -122,9 +135,9 @@ def test_other_frames_have_no_module(inspector, task):
     assert inspector.inspect("pv", sample(task, seed=2).picture, "rgb").reply["count"] == 0
 
 
-@pytest.mark.xfail(strict=True, reason="the model takes even brick paving for an array")
-def test_brick_paving_has_no_module(inspector):
-    assert inspector.inspect("pv", sample("cracks", seed=0).picture, "rgb").reply["count"] == 0
+@pytest.mark.parametrize("seed", range(2))
+def test_brick_paving_has_no_module(inspector, seed):
+    assert inspector.inspect("pv", sample("cracks", seed).picture, "rgb").reply["count"] == 0
 
 
 @pytest.mark.parametrize(

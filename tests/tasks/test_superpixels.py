@@ -54,10 +54,11 @@ def exact_greedy(picture, options):
 @pytest.mark.parametrize("connectivity", [4, 8])
 @pytest.mark.parametrize("similarity", ["gaussian", "cauchy"])
 @pytest.mark.parametrize("seed", range(2))
-def test_ers_makes_the_exact_greedy_partition(connectivity, similarity, seed):
+def test_ers_makes_the_exact_greedy_partition(connectivity, similarity, seed, monkeypatch):
+    monkeypatch.setattr("linelens.tasks.superpixels.ers._PRECISION", 1 << 17)
     picture = np.random.default_rng(seed).integers(100, 120, (14, 18, 3), np.uint8)
     options = ErsOptions(segments=12, connectivity=connectivity, similarity=similarity, bandwidth=5)
-    found, expected = ers(picture, options, precision=1 << 17), exact_greedy(picture, options)
+    found, expected = ers(picture, options), exact_greedy(picture, options)
     assert len(set(zip(found.ravel(), expected.ravel(), strict=True))) == 12
 
 

@@ -14,6 +14,7 @@ _DARKEST_SURFACE = 24
 _BRIGHTEST = 250
 _LEAST_SPAN = 4
 _LEAST_RAW_SPAN = 16
+_MOST_LOST_ROWS = 0.05
 _LEAST_SHARPNESS = 0.17
 
 
@@ -41,8 +42,10 @@ def _fault(frame: Frame, is_surface: bool) -> str | None:
         return "flat"
     if frame.pixels.dtype != np.uint8 and _is_stretched_noise(frame, grey, smooth):
         return "only noise"
-    if is_surface and (np.mean((smooth < _DARKEST) | (smooth > _BRIGHTEST)) > 0.75 or _lost_rows(grey) > 0.1):
-        return "largely black, white or missing"
+    if is_surface and np.mean((smooth < _DARKEST) | (smooth > _BRIGHTEST)) > 0.75:
+        return "largely black or white"
+    if _has_lost_rows(frame.grey, is_surface):
+        return "missing some of its rows"
     return "too blurred" if sharpness(grey) < _LEAST_SHARPNESS else None
 
 
@@ -54,9 +57,13 @@ def _is_stretched_noise(frame: Frame, grey: Grey, smooth: Grey) -> bool:
     return frame.pixels.dtype == np.uint16 and bool(np.ptp(cv2.blur(frame.levels, (5, 5))) < _LEAST_RAW_SPAN)
 
 
-def _lost_rows(grey: Grey) -> float:
-    """Lost packets leave rows of one value."""
-    return float(np.mean(grey.min(1) == grey.max(1)))
+def _has_lost_rows(grey: Grey, is_surface: bool) -> bool:
+    """Lost packets leave rows of one value. So does a clipped ground, but that shows between the objects too."""
+    sample = np.ascontiguousarray(grey[:, :: grey.shape[1] // 256 + 1])
+    is_even = sample.min(1) == sample.max(1)
+    if is_even.mean() <= _MOST_LOST_ROWS or is_even.all():
+        return False
+    return is_surface or bool(np.mean(np.abs(sample[~is_even] - np.median(sample[is_even, 0])) <= 2) < 0.05)
 
 
 def sharpness(grey: Grey) -> float:

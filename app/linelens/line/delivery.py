@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _TIMEOUT_S = 5
 _LONGEST_PAUSE_S = 5
+_REMIND_S = 60
 _BATCH = 100
 
 
@@ -44,7 +45,7 @@ class Webhook:
         response = self._client.post(self._url, content=orjson.dumps(result), headers=headers)
         # httpx's own message would put the address, and any token in it, into the log.
         if not response.is_success:
-            raise ConnectionError(f"it answered {response.status_code}")
+            raise ConnectionError(f"it answered {response.status_code} to result {result['id']}")
 
     def close(self) -> None:
         """Its connections reopen by themselves."""
@@ -100,14 +101,15 @@ class Courier(threading.Thread):
         self._journal, self._target, self._stopping = journal, target, threading.Event()
 
     def run(self) -> None:
-        pause = 0.0
+        pause, warned = 0.0, 0.0
         while True:
             is_last_round = self._stopping.is_set()
             try:
                 is_idle = not self._deliver()
                 pause = 0
             except Exception as error:  # Whatever failed, the results stay in the journal for the next try.
-                if not pause:
+                if not pause or time.monotonic() > warned + _REMIND_S:
+                    warned = time.monotonic()
                     log.warning("Delivery by %s failed and will be retried: %s", self._target.name, error)
                 self._target.close()
                 is_idle, pause = False, min(2 * pause + 0.1, _LONGEST_PAUSE_S)

@@ -65,10 +65,12 @@ class Recipe:
         self.task = TASKS[spec.task]
         self._options = spec.options | ({"mm_per_px": spec.calibration.mm_per_px} if spec.calibration else {})
         call = self.call({})
-        if inspector.model_for(call) is None and spec.task == "defects":
+        model = inspector.model_for(call)
+        if model is None and spec.task == "defects":
             raise RecipeError("options.model: a defect recipe needs a taught model, from `linelens train defects`")
-        classifier = spec.options.get("classifier")
-        labels = inspector.models.get(classifier, "grains", "classifier").card.classes if classifier else None
+        if classifier := spec.options.get("classifier"):
+            model = inspector.models.get(classifier, "grains", "classifier")
+        labels = model.card.classes if model else None
         for index, limit in enumerate(spec.limits):
             try:
                 self._check(limit, labels)
@@ -96,7 +98,7 @@ class Recipe:
         named = parts[2:3] if parts[:2] == ["summary", "classes"] else limit.one_of if parts == ["label"] else None
         for name in named or ():
             if labels and name not in labels:
-                raise RecipeError(f"field: the classifier has no class {name!r}; it has {', '.join(labels)}")
+                raise RecipeError(f"field: the model has no class {name!r}; it has {', '.join(labels)}")
 
     def call(self, given: Mapping[str, Any]) -> Call:
         for name in given:

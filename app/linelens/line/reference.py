@@ -22,8 +22,10 @@ class Reference:
     """The part may shift, and turn by any angle; its scale is the camera's and does not change."""
 
     def __init__(self, frame: Frame, roi: tuple[int, int, int, int] | None) -> None:
-        self.size, self._roi = (frame.width, frame.height), roi
-        x0, y0, x1, y1 = self._box = _part_box(frame.grey)
+        self.size, edges = (frame.width, frame.height), _strong_edges(frame.grey)
+        x0, y0, x1, y1 = self._box = _part_box(edges, self.size)
+        # What must stay in view: the roi, or else the part.
+        self._needed = np.array(roi)[[(0, 1), (2, 1), (2, 3), (0, 3)],] if roi else edges.clip((x0, y0), (x1, y1))
         self._part = frame.grey[y0:y1, x0:x1]
 
     def locate(self, frame: Frame) -> Array:
@@ -39,12 +41,9 @@ class Reference:
         # A symmetric part fits in several ways, of which the least turned is the likeliest.
         best = max((each for score, each in refined if score > match - _CLEARLY_BETTER), key=lambda each: each[0, 0])
         placement = shifted(best, -self._box[0], -self._box[1])
-        if self._roi:
-            corners = placed(np.array(self._roi)[[(0, 1), (2, 1), (2, 3), (0, 3)],], placement)
-            if (corners < -2).any() or (corners > np.add(self.size, 2)).any():
-                raise UnseenPartError(
-                    "part_out_of_view", "The part lies so that some of its region is outside the frame."
-                )
+        needed = placed(self._needed, placement)
+        if (needed < -2).any() or (needed > np.add(self.size, 2)).any():
+            raise UnseenPartError("part_out_of_view", "The part lies so that some of its region is outside the frame.")
         return placement
 
     def _guesses(self, grey: Grey) -> list[Array]:
@@ -85,17 +84,22 @@ class Reference:
         return score, around @ np.r_[within, [(0, 0, 1)]] / (1, 1, scale)
 
 
-def _part_box(grey: Grey) -> tuple[int, int, int, int]:
-    """Around the reference's strong edges, with some of the ground."""
+def _strong_edges(grey: Grey) -> Array:
+    """The corners of their convex hull."""
     scale = min(1, 256 / max(grey.shape))
     edges = cv2.morphologyEx(cv2.GaussianBlur(scaled(grey, scale), (0, 0), 1.5), cv2.MORPH_GRADIENT, np.ones((3, 3)))
     if edges.max() < 4 or min(edges.shape) < 16:
         raise RecipeError("reference: the frame shows no edges to align to")
-    x, y, width, height = cv2.boundingRect((edges > 0.4 * edges.max()).view(np.uint8))
-    margin = 0.1 * min(width, height) + 2
-    box = np.array([x - margin, y - margin, x + width + margin, y + height + margin]) / scale
+    corners: Array = (cv2.convexHull(cv2.findNonZero((edges > 0.4 * edges.max()).view(np.uint8))) + 0.5) / scale
+    return corners.reshape(-1, 2)
+
+
+def _part_box(edges: Array, frame_size: tuple[int, int]) -> tuple[int, int, int, int]:
+    """Around the edges, with some of the ground."""
+    margin = 0.1 * np.ptp(edges, axis=0).min() + 0.01 * max(frame_size)
+    box = np.r_[edges.min(0) - margin, edges.max(0) + margin]
     # A part that fills the frame is matched by its middle, which stays in view when it shifts.
-    size = np.tile(grey.shape[::-1], 2)
+    size = np.tile(frame_size, 2)
     x0, y0, x1, y1 = (
         np.clip(
             box,

@@ -118,8 +118,8 @@ def _chipped(rng: Rng, light: Array) -> Array:
     shape = (light.shape[0], light.shape[1])
     y, x = np.indices(shape, np.float32) + rng.uniform(0.2, 0.8) * noise(rng, shape, rng.uniform(2, 6))
     ragged: Array = cv2.remap(light, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-    depth: Array = np.clip(1 + rng.uniform(0, 0.3) * clouds(rng, shape, 15, 2, 0.9), 0.2, 1.3)
-    return 1 - (1 - ragged) * depth
+    worn: Array = 1 - (1 - ragged) * np.clip(1 + rng.uniform(0, 0.3) * clouds(rng, shape, 15, 2, 0.9), 0.2, 1.3)
+    return worn
 
 
 def _stains(rng: Rng, shape: Shape) -> Array:

@@ -16,12 +16,13 @@ from starlette.exceptions import HTTPException
 from linelens import __version__
 from linelens.errors import LineLensError
 from linelens.service.gate import Gate
-from linelens.service.inspection import RecipeEndpoint, preview, task_endpoint
+from linelens.service.inspection import preview, task_endpoint
 from linelens.service.problems import as_problem
 from linelens.service.records import records_router
 from linelens.service.runtime import Runtime
 from linelens.service.schema import operation, recipe_operation, refusals
 from linelens.service.status import status_router
+from linelens.service.verdicts import RecipeEndpoint
 from linelens.tasks.catalogue import TASKS
 
 _CONSOLE = Path(__file__).with_name("console")

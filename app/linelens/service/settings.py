@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from linelens.frames.decode import MAX_MEGAPIXELS
 from linelens.inference.device import Device
@@ -21,12 +21,12 @@ class Settings:
     device: Device = field(default_factory=Device)
     api_key: str | None = field(default=None, repr=False)
     no_auth: bool = False
-    max_body_mb: float = 500
-    max_megapixels: float = MAX_MEGAPIXELS
-    workers: int | None = None
-    queue: int = 16
-    upload_timeout: float = 30
-    results_mb: float = 5000
-    frames_mb: float = 2000
+    max_body_mb: PositiveFloat = 500
+    max_megapixels: PositiveFloat = MAX_MEGAPIXELS
+    workers: PositiveInt | None = None
+    queue: NonNegativeInt = 16
+    upload_timeout: PositiveFloat = 30
+    results_mb: PositiveFloat = 5000
+    frames_mb: NonNegativeFloat = 2000
     mqtt: str | None = field(default=None, repr=False)
     webhook: str | None = field(default=None, repr=False)

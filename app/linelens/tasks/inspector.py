@@ -95,7 +95,9 @@ class Inspector:
         masks: MaskKind = common.masks if common.format == "json" else "rle" if common.format == "coco" else "none"
         if masks == "labelmap" and len(regions) > _MOST_IN_LABELMAP:
             raise OptionError(f"masks: {len(regions):,} components do not fit a 16-bit label map. Use masks=rle.")
-        subject = Subject(frame, findings, regions, window, common.mm_per_px, self.models)
+        subject = Subject(
+            frame, findings, regions, window, common.mm_per_px, self.models, model.card.classes if model else []
+        )
         measured = call.task.measure(subject, call.options)
         order = regions.reading_order() if measured.order is None else measured.order
         warnings = frame.warnings + usability_warnings(searched, call.task.judged_as != "objects")

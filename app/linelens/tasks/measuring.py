@@ -22,6 +22,8 @@ class Subject:
     """The part of the frame that was searched."""
     mm_per_px: tuple[float, float] | None
     models: Models
+    known_classes: list[str]
+    """All that the method's model can give, whether or not the frame has them."""
 
     @property
     def truncated(self) -> Array:

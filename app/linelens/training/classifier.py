@@ -1,11 +1,9 @@
 """Training of crop classifiers on a pretrained timm backbone."""
 
 from collections import Counter
-from typing import Any
 
 import cv2
 import numpy as np
-import timm
 import torch
 from torch import Tensor, nn
 
@@ -20,7 +18,8 @@ from linelens.scenes.materials import silhouette
 from linelens.scenes.scene import Rng, chance, log_uniform
 from linelens.tasks.grains.crops import kernel_crop
 from linelens.training.augment import relit
-from linelens.training.course import Course, Normalised, Scores
+from linelens.training.backbones import Normalised, pretrained
+from linelens.training.course import Course, Scores
 from linelens.training.plan import Plan
 from linelens.training.samples import split
 
@@ -28,13 +27,6 @@ _BACKBONE = "mobilenetv3_small_100.lamb_in1k"
 _SIDE = 96
 _BATCH = 32
 _MOST_HELD_OUT = 300
-
-
-def pretrained(name: str, afresh: bool, **arguments: Any) -> Any:
-    try:
-        return timm.create_model(name, pretrained=not afresh, **arguments)
-    except Exception as error:  # timm and the hub's client raise many kinds.
-        raise ModelError(f"The backbone {name!r} cannot be loaded ({error}). Check its name in timm's list.") from error
 
 
 class ClassifierCourse(Course):

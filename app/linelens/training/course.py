@@ -70,19 +70,3 @@ def weights_file(model_path: Path) -> Path:
 def as_floats(pictures: Tensor) -> Tensor:
     """N×H×W×3 uint8 as N×3×H×W from 0 to 1."""
     return pictures.permute(0, 3, 1, 2).float() * (1 / 255)
-
-
-class Normalised(nn.Module):
-    """A pretrained network that takes N×H×W×3 uint8."""
-
-    mean: Tensor
-    std: Tensor
-
-    def __init__(self, body: nn.Module, mean: Sequence[float], std: Sequence[float]) -> None:
-        super().__init__()
-        self.body = body
-        self.register_buffer("mean", torch.tensor(mean).reshape(3, 1, 1))
-        self.register_buffer("std", torch.tensor(std).reshape(3, 1, 1))
-
-    def forward(self, pictures: Tensor) -> Any:
-        return self.body((as_floats(pictures) - self.mean) / self.std)

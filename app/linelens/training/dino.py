@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from linelens.training.classifier import pretrained
-from linelens.training.networks import LeanUNet, convolution
+from linelens.training.backbones import pretrained
 
 BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 PATCH = 14
@@ -14,7 +13,8 @@ _CHANNELS = 384
 _STAGES = 2
 _BLOCKS = 4
 """In each stage. The first shows pits and chips best, the second wide flaws; later blocks lose the place."""
-_EXPOSURE = 0.47
+FEATURES = _STAGES * _CHANNELS
+_EXPOSURE = 0.52
 _KNOWN_ROWS = 37
 """Of the patches that the backbone has position codes for."""
 
@@ -35,7 +35,9 @@ class Dino(nn.Module):
     def forward(self, pictures: Tensor, rows: int, columns: int) -> Tensor:
         """N×3×H×W from 0 to 1, at any exposure, as stages×N×rows×columns×C features."""
         body, positions = self.body, self.body.pos_embed
-        pictures = (pictures * (_EXPOSURE / pictures.mean((1, 2, 3), keepdim=True).clamp(min=0.1))).clamp(max=1)
+        # Bright pixels count for more, so that a dark belt around the part does not raise the gain.
+        exposure = pictures.square().mean((1, 2, 3), keepdim=True) / (pictures.mean((1, 2, 3), keepdim=True) + 1e-3)
+        pictures = pictures * (_EXPOSURE / exposure.clamp(min=0.1))
         pictures = functional.interpolate(pictures, (rows * PATCH, columns * PATCH), mode="bilinear")
         grid = positions[:, 1:].reshape(1, _KNOWN_ROWS, _KNOWN_ROWS, _CHANNELS).permute(0, 3, 1, 2)
         tokens = body.patch_embed.proj((pictures - self.mean) / self.std)
@@ -46,18 +48,3 @@ class Dino(nn.Module):
             tokens = body.blocks[stage * _BLOCKS : (stage + 1) * _BLOCKS](tokens)
             stages.append(body.norm(tokens)[:, 1:].reshape(tokens.shape[0], rows, columns, _CHANNELS))
         return torch.stack(stages)
-
-
-class GuidedUNet(LeanUNet):
-    """The lean U-Net, with DINOv2's features added where it has shrunk the picture sixteen times."""
-
-    def __init__(self, outputs: int, width: int = 16) -> None:
-        super().__init__(outputs, width)
-        self.dino = Dino()
-        self.hint = nn.Sequential(nn.Dropout2d(0.1), convolution(_STAGES * _CHANNELS, 4 * width, size=1))
-
-    def forward(self, pictures: Tensor) -> Tensor:
-        levels = self.encode(pictures)
-        features = torch.cat(self.dino(pictures / 4 + 0.5, *levels[3].shape[2:]).unbind(), 3).permute(0, 3, 1, 2)
-        levels[3] = levels[3] + self.hint(features)
-        return self.decode(levels)

@@ -8,7 +8,7 @@ from linelens.arrays import Array
 from linelens.errors import ModelError
 from linelens.scenes.scene import Rng
 from linelens.tasks.cracks.inception import MIDDLE
-from linelens.training.classifier import pretrained
+from linelens.training.backbones import pretrained
 from linelens.training.networks import convolution
 from linelens.training.plan import Plan
 from linelens.training.samples import Sample

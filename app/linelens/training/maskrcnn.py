@@ -22,8 +22,7 @@ from linelens.inference.tiling import padded_tile
 from linelens.scenes.scene import Rng, log_uniform
 from linelens.tasks.objects.maskrcnn import TILE
 from linelens.training.augment import random_view
-from linelens.training.classifier import pretrained
-from linelens.training.course import Normalised
+from linelens.training.backbones import Normalised, pretrained
 from linelens.training.finder import FinderCourse
 from linelens.training.plan import Plan
 

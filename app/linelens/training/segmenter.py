@@ -35,8 +35,9 @@ from linelens.scenes.scene import Rng, chance, log_uniform
 from linelens.tasks.objects.scale import FIRST_LOOK_PX
 from linelens.training.augment import random_view, weathered
 from linelens.training.course import as_floats, weights_file
-from linelens.training.dino import BACKBONE, GuidedUNet
+from linelens.training.dino import BACKBONE
 from linelens.training.finder import FinderCourse
+from linelens.training.guided import GuidedUNet
 from linelens.training.networks import LeanUNet, UNet
 from linelens.training.optimiser import muon_and_adam
 from linelens.training.plan import Plan

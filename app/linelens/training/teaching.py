@@ -16,12 +16,14 @@ from linelens.datasets.folder import Dataset, load
 from linelens.errors import DatasetError
 from linelens.frames.resize import resized, scaled
 from linelens.inference.card import FORMAT, Card, Input
-from linelens.training.course import Scores, as_floats
+from linelens.training.course import as_floats
 from linelens.training.dino import PATCH, Dino
 from linelens.training.plan import Plan
 
 _WORKING_PIXELS = 2.5e5
 _LARGEST_SCALE = 0.9
+_LARGEST_FRAME = 2.4
+"""In usual frames; serving shrinks larger ones further than the card says."""
 _LEAST_PARTS = 10
 _MOST_PARTS = 150
 _ALL_VIEWS = 200
@@ -29,6 +31,7 @@ _CANDIDATES = 100_000
 _BANK = 6000
 _SECOND_LOOKS = 16
 _TWINS = 0.04
+_UNRELATED = 0.85
 _PASSED = 0.9
 """The share of held-out good parts that the threshold passes."""
 
@@ -62,17 +65,29 @@ class Teaching:
     output_names: tuple[str, ...] = ("distances",)
 
     def __init__(self, plan: Plan, datasets: list[Dataset]) -> None:
+        for dataset in datasets:
+            folders = sorted({each.image.parent.name for each in dataset.examples})
+            if dataset.layout == "unlabelled" and len(folders) > 1:
+                raise DatasetError(
+                    f"{dataset.folder} has frames in several folders ({', '.join(folders[:5])}), and all would be "
+                    "taught as good. Name the folders of good parts themselves."
+                )
         good = [each for dataset in datasets for each in dataset.examples if _is_good(each)]
         if len(good) < _LEAST_PARTS:
             raise DatasetError(f"Teaching needs {_LEAST_PARTS} good parts or more, and there are {len(good)}.")
         self._rng = np.random.default_rng(plan.seed)
         self._good = [good[index] for index in self._rng.permutation(len(good))[:_MOST_PARTS]]
-        usual_pixels = np.median([load(each)[0].grey.size for each in self._good[:_LEAST_PARTS]])
+        pixels = [load(each)[0].grey.size for each in self._good]
+        usual_pixels = np.median(pixels)
+        if max(pixels) > _LARGEST_FRAME * max(usual_pixels, _WORKING_PIXELS):
+            raise DatasetError(
+                f"{self._good[np.argmax(pixels)].image} is far larger than the other good parts' frames."
+            )
         self._scale = round(min(_LARGEST_SCALE, float(_WORKING_PIXELS / usual_pixels) ** 0.5), 4)
         self._dino = Dino().eval()
 
     @torch.no_grad()
-    def teach(self) -> tuple[nn.Module, Card, Scores]:
+    def teach(self) -> tuple[nn.Module, Card]:
         """Each part is held out in turn, and judged by what the others gave to the bank."""
         parts, candidates, share = [], [], _CANDIDATES // len(self._good)
         for example in self._good:
@@ -93,7 +108,9 @@ class Teaching:
             worst = _distances(likeness * is_known[chosen]).topk(min(_SECOND_LOOKS, part.shape[1])).indices
             levels[number] = _distances(part[:, worst] @ patches.mT * is_known).max()
         # The worst of a few parts says less about the next ones than the worst of many.
-        threshold = min(float(np.quantile(levels, _PASSED, method="higher")) * (1 + 1 / len(levels)), 0.99)
+        threshold = float(np.quantile(levels, _PASSED, method="higher")) * (1 + 1 / len(levels))
+        if threshold > _UNRELATED:
+            raise DatasetError("The good parts are so unlike each other that nothing would fail. Teach one kind.")
         card = Card(
             format=FORMAT,
             task="defects",
@@ -102,8 +119,7 @@ class Teaching:
             scale=self._scale,
             threshold=round(max(threshold, 0.05), 4),
         )
-        scores = {"good parts": {"false_alarms": round(float(np.mean(levels > threshold)), 4)}}
-        return _Memory(self._dino, bank), card, scores
+        return _Memory(self._dino, bank), card
 
     def _views(self, example: Example) -> list[Rgb]:
         """As it lies, and turned: features do not turn with the part. Few parts get more turns."""

@@ -47,7 +47,10 @@ def train(plan: Plan, console: Console) -> Path:
     plan.workspace.mkdir(parents=True, exist_ok=True)
     draft = plan.workspace / "latest.onnx"
     is_taught = plan.architecture == "memory" or (
-        plan.task == "defects" and not plan.generated and not any(each.has_objects for each in datasets)
+        plan.architecture == "guided"
+        and plan.task == "defects"
+        and not plan.generated
+        and not any(each.has_objects for each in datasets)
     )
     card = _teach(plan, datasets, draft) if is_taught else _learn(plan, datasets, draft, console)
     own = {source.name for source in sources}
@@ -95,7 +98,7 @@ def _teach(plan: Plan, datasets: list[Dataset], draft: Path) -> Card:
     if plan.task != "defects":
         raise ModelError("The architecture memory serves the task defects only.")
     began, teaching = time.monotonic(), Teaching(plan, datasets)
-    network, card, scores = teaching.teach()
+    network, card = teaching.teach()
     model = export(teaching, network, card, draft)
     minutes = round((time.monotonic() - began) / 60, 1)
     training = Training(
@@ -106,7 +109,7 @@ def _teach(plan: Plan, datasets: list[Dataset], draft: Path) -> Card:
         device="cpu",
         command=plan.command,
     )
-    return model.card.model_copy(update={"scores": scores, "training": training})
+    return model.card.model_copy(update={"training": training})
 
 
 def _datasets(plan: Plan) -> list[Dataset]:

@@ -5,6 +5,7 @@ import numpy as np
 from pydantic import Field
 
 from linelens.arrays import Array, Grey, LabelMap, Mask
+from linelens.errors import OptionError
 from linelens.frames.frame import Frame
 from linelens.frames.resize import resized_labels, scaled
 from linelens.inference.model import Model
@@ -29,6 +30,8 @@ class CompareOptions(Options):
 
 
 def find(frame: Frame, options: CompareOptions, model: Model | None) -> Findings:
+    if model and options.threshold * model.card.threshold >= 1:
+        raise OptionError(f"threshold: with this model no score exceeds {1 / model.card.threshold:.2f}. Set it lower.")
     most_pixels = _MOST_TAUGHT_PIXELS if model else _MOST_PIXELS
     scale = min(model.card.scale if model else 1, (most_pixels / frame.grey.size) ** 0.5)
     picture = scaled(frame.picture, scale)

@@ -69,7 +69,7 @@ def measure(subject: Subject, options: GradingOptions) -> Measured:
         return Share(count=count, by_count=rounded(count / (~truncated).sum()), by_mass=rounded(by_mass))
 
     classes = subject.findings.classes
-    names = sorted(set(classes or ()))
+    names = subject.known_classes if classes else []
     if options.classifier:
         model = subject.models.get(options.classifier, "grains", "classifier")
         names, probabilities = model.card.classes, _classified(subject, model)

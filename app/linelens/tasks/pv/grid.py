@@ -16,6 +16,7 @@ from linelens.results.findings import Findings
 from linelens.results.rectangles import from_top_left
 from linelens.tasks.pv.options import PvOptions
 from linelens.tasks.pv.quads import axes_of, paint
+from linelens.tasks.pv.tables import place_facts
 
 _WORKING_SIDE = 1200
 _MOST_LINES = 30
@@ -99,11 +100,10 @@ def find(frame: Frame, options: GridOptions) -> Findings:
             break
     labels = np.zeros(frame.grey.shape, np.int32)
     paint(labels, np.reshape(quads, (-1, 4, 2)), np.arange(1, len(quads) + 1))
-    facts = dict(zip(("table", "row", "column"), np.reshape(places, (-1, 3)).T.tolist(), strict=True))
     return Findings(
         labels,
         outlines=quads,
-        facts=facts | {"recovered": [False] * len(quads)},
+        facts=place_facts(places, [False] * len(quads)),
         summary={"gaps": []},
         working_scale=scale,
     )

@@ -12,7 +12,7 @@ from linelens.results.regions import Regions
 from linelens.tasks.pv.halves import halves
 from linelens.tasks.pv.quads import areas_of, axes_of, paint
 from linelens.tasks.pv.recovery import Module, Modules, recover
-from linelens.tasks.pv.tables import Candidates, Cell, Table, group
+from linelens.tasks.pv.tables import Candidates, Cell, Table, group, place_facts
 
 _RECOVERED_SCORE = 0.5
 _LEAST_SCORE = 0.8
@@ -114,12 +114,13 @@ def _numbered(found: Findings, labels: Array, tables: list[tuple[Modules, list[C
     scores = found.scores
     if scores is not None:
         scores = np.array([_RECOVERED_SCORE if module.is_recovered else scores[module.label - 1] for module in modules])
-    facts = dict(zip(("table", "row", "column"), np.reshape(places, (-1, 3)).T.tolist(), strict=True))
+    classes = found.classes and ["module" if each.is_recovered else found.classes[each.label - 1] for each in modules]
     return Findings(
         relabelled(labels, new_labels),
         scores,
+        classes,
         outlines=[module.quad for module in modules],
-        facts=facts | {"recovered": [module.is_recovered for module in modules]},
+        facts=place_facts(places, [module.is_recovered for module in modules]),
         summary={"gaps": missing},
         working_scale=found.working_scale,
     )

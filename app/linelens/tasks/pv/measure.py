@@ -102,7 +102,7 @@ def measure(subject: Subject, options: PvOptions) -> Measured:
         "palette": palette,
         "flagged": sum(map(any, zip(*flags.values(), strict=True))) if is_assessed else None,
     }
-    classes = ["cell"] * count if getattr(options, "target", None) == "cells" else None
+    classes = ["cell"] * count if getattr(options, "target", None) == "cells" else findings.classes
     return Measured(replace(findings, classes=classes), columns, summary, np.arange(count))
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, product, takewhile
 
 import numpy as np
 
@@ -36,32 +36,33 @@ def recover(
     """The tables with their faint modules, which are added to the labels too, and each table's gaps."""
     new_labels = count(int(labels.max()) + 1)
     empty = [_filled(table, picture, labels, least_neighbours, new_labels) for table in tables]
-    while bridge := _bridge(tables, labels):
-        kept, taken, (down, across) = bridge
-        tables[kept] |= {(row + down, column + across): each for (row, column), each in tables[taken].items()}
-        empty[kept] += [(row + down, column + across) for row, column in empty[taken]]
-        del tables[taken], empty[taken]
-    return [
-        (table, sorted({cell for cell in cells if cell not in table and _is_inside(table, cell)}))
-        for table, cells in zip(tables, empty, strict=True)
-    ]
+    _bridge(tables, empty, labels)
+    return [(table, _gaps(table, cells)) for table, cells in zip(tables, empty, strict=True) if table]
 
 
-def _bridge(tables: list[Modules], labels: LabelMap) -> tuple[int, int, Cell] | None:
-    """Two tables that a recovered module shows to be one, and the shift from the second's cells to the first's."""
+def _bridge(tables: list[Modules], empty: list[list[Cell]], labels: LabelMap) -> None:
+    """Where a recovered module shows two tables to be one, move the smaller into the larger."""
     places = {module.label: (index, cell) for index, table in enumerate(tables) for cell, module in table.items()}
-    for own, (row, column) in places.values():
-        module = tables[own][row, column]
-        for down, across in _STEPS if module.is_recovered else ():
-            shifted = module.quad + (across, down) @ axes_of(module.quad)
-            x, y = np.clip(shifted.mean(0), 0, np.subtract(labels.shape[::-1], 1)).astype(int)
-            other, cell = places.get(labels[y, x], (own, (row, column)))
-            slack = 0.25 * np.hypot(*axes_of(shifted).T).min()
-            if other != own and np.abs(tables[other][cell].quad - shifted).max() < slack:
-                shift = (row + down - cell[0], column + across - cell[1])
-                if not any((each[0] + shift[0], each[1] + shift[1]) in tables[own] for each in tables[other]):
-                    return own, other, shift
-    return None
+    recovered = [module for table in tables for module in table.values() if module.is_recovered]
+    for module, (down, across) in product(recovered, _STEPS):
+        expected = module.quad + (across, down) @ axes_of(module.quad)
+        x, y = np.clip(expected.mean(0), 0, np.subtract(labels.shape[::-1], 1)).astype(int)
+        kept, own_cell = places[module.label]
+        taken, cell = places.get(labels[y, x], (kept, own_cell))
+        if (
+            taken == kept
+            or np.abs(tables[taken][cell].quad - expected).max() > np.hypot(*axes_of(expected).T).min() / 4
+        ):
+            continue
+        rows, columns = own_cell[0] + down - cell[0], own_cell[1] + across - cell[1]
+        if len(tables[taken]) > len(tables[kept]):
+            kept, taken, rows, columns = taken, kept, -rows, -columns
+        moved = {(row + rows, column + columns): each for (row, column), each in tables[taken].items()}
+        if tables[kept].keys().isdisjoint(moved):
+            tables[kept] |= moved
+            tables[taken] = {}
+            empty[kept] += [(row + rows, column + columns) for row, column in empty[taken]]
+            places |= {each.label: (kept, cell) for cell, each in moved.items()}
 
 
 def _filled(table: Modules, picture: Array, labels: LabelMap, least: int, new_labels: Iterator[int]) -> list[Cell]:
@@ -160,8 +161,20 @@ def _predictions(around: Around, pitch: Array) -> tuple[Array, Array]:
     return np.add.reduceat(shifted, starts) / counts[:, None, None], quads[starts]
 
 
-def _is_inside(table: Modules, cell: Cell) -> bool:
-    """Beyond a table's end is no gap."""
-    rows, columns = zip(*table, strict=True)
-    is_within = min(rows) <= cell[0] <= max(rows) and min(columns) <= cell[1] <= max(columns)
-    return is_within and sum((cell[0] + down, cell[1] + across) in table for down, across in _STEPS) >= 2
+def _gaps(table: Modules, empty: list[Cell]) -> list[Cell]:
+    """The empty cells that modules border on two sides, and those in line between them. Beyond the ends is none."""
+    if not empty:
+        return []
+    rows, columns = (range(min(places), max(places) + 1) for places in zip(*table, strict=True))
+    gaps = {
+        (row, column)
+        for row, column in set(empty) - table.keys()
+        if row in rows
+        and column in columns
+        and sum((row + down, column + across) in table for down, across in _STEPS) >= 2
+    }
+    for (row, column), (down, across) in product(list(gaps), _STEPS[:2]):
+        line = [(row + step * down, column + step * across) for step in range(1, max(len(rows), len(columns)))]
+        run = list(takewhile(lambda cell: cell not in table, line))
+        gaps.update(run[: max((index for index, cell in enumerate(run) if cell in gaps), default=0)])
+    return sorted(gaps)

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -57,9 +57,10 @@ class Candidates:
     @cached_property
     def adjacent(self) -> Array:
         """The pairs that no more than a gap within a table parts."""
-        reach = max(1, round(_WIDEST_GAP / 2 * self.short_side))
-        grown = cv2.dilate(self.labels.astype(np.float32), np.ones((2 * reach + 1,) * 2, np.uint8)).astype(np.int32)
-        return touching_pairs(np.where(self.labels, self.labels, grown)) - 1
+        step = max(1, int(self.short_side / 20))
+        labels, reach = self.labels[::step, ::step], max(1, round(_WIDEST_GAP / 2 * self.short_side / step))
+        grown = cv2.dilate(labels.astype(np.float32), np.ones((2 * reach + 1,) * 2, np.uint8)).astype(np.int32)
+        return touching_pairs(np.where(labels, labels, grown)) - 1
 
     def row_direction(self) -> Array:
         """Of the array's two directions, the one nearer to +x."""
@@ -69,6 +70,12 @@ class Candidates:
         )
         angle = np.angle((axes**4 / np.maximum(np.abs(axes), 1e-9) ** 3).sum()) / 4
         return np.array([np.cos(angle), np.sin(angle)])
+
+
+def place_facts(places: list[tuple[int, int, int]], recovered: list[bool]) -> dict[str, list[Any]]:
+    """From each module's table, row and column."""
+    columns = np.reshape(places, (-1, 3)).T.tolist()
+    return dict(zip(("table", "row", "column"), columns, strict=True)) | {"recovered": recovered}
 
 
 def group(candidates: Candidates) -> list[Table]:

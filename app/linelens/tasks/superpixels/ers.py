@@ -20,6 +20,8 @@ from linelens.tasks.superpixels.greedy import merge
 from linelens.tasks.superpixels.options import SuperpixelOptions
 
 _TILE = 96
+_PRECISION = 256
+"""Steps of the greatest gain that the queue tells apart."""
 _CRUMB_PX = 8
 _CRUMBS_PER_REGION = 12
 _NO_LOOPS = np.empty(0, np.float32)
@@ -40,7 +42,7 @@ def find(frame: Frame, options: ErsOptions) -> Findings:
     return Findings(ers(frame.picture, options))
 
 
-def ers(picture: Grey | Rgb, options: ErsOptions, precision: int = 256) -> LabelMap:
+def ers(picture: Grey | Rgb, options: ErsOptions) -> LabelMap:
     """Exactly `segments` regions, labelled from 1, or one a pixel if there are fewer pixels."""
     height, width = shape = picture.shape[:2]
     planes = np.ascontiguousarray(np.moveaxis(picture.reshape(*shape, -1), 2, 0))
@@ -65,7 +67,7 @@ def ers(picture: Grey | Rgb, options: ErsOptions, precision: int = 256) -> Label
         y0, y1, x0, x1 = tiles[index]
         ends, weights, own_loops = graph(tiles[index])
         sizes = np.ones(len(own_loops), np.uint32)
-        roots = merge(ends, weights, own_loops, sizes, counts[index], balance, most, precision)
+        roots = merge(ends, weights, own_loops, sizes, counts[index], balance, most, _PRECISION)
         is_root = roots == np.arange(len(roots))
         labels[y0:y1, x0:x1] = (np.cumsum(is_root) + (firsts[index] - 1))[roots].reshape(y1 - y0, -1)
         loops[y0:y1, x0:x1] = own_loops.reshape(y1 - y0, -1)
@@ -78,8 +80,8 @@ def ers(picture: Grey | Rgb, options: ErsOptions, precision: int = 256) -> Label
     links = cores.spread(lambda tile: crumb_links(edge_weights(planes, table, *tile), labels, loops, *tile[::2]), tiles)
     ends, gains = map(np.concatenate, zip(*links, strict=True))
     # Large regions make the balance term small, so it needs finer steps to have its say.
-    fine = int(np.clip(most / max(balance * crumb * 8, 1e-9), precision, 1 << 14))
-    roots = merge(ends, gains, _NO_LOOPS, sizes, segments, balance, most, max(fine, precision))
+    fine = int(np.clip(most / max(balance * crumb * 8, 1e-9), _PRECISION, 64 * _PRECISION))
+    roots = merge(ends, gains, _NO_LOOPS, sizes, segments, balance, most, fine)
     return relabelled(labels, np.cumsum(roots == np.arange(len(roots)))[roots])
 
 

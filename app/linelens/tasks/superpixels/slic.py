@@ -24,12 +24,14 @@ _LANES = 16
 _OPPONENT = np.array([[0.3, 0.59, 0.11, 0], [0.8, -0.8, 0, 128], [0.4, 0.4, -0.8, 128]], np.float32)
 _ROWS = 4
 _BLUR = 0.7
+_COMPACTNESS = 13
+_ITERATIONS = 3
 
 
 class SlicOptions(SuperpixelOptions):
-    compactness: float = Field(13, gt=0, le=100)
+    compactness: float = Field(_COMPACTNESS, gt=0, le=100)
     """Higher gives squarer regions. It is relative to the frame's contrast, so dull and grey frames work alike."""
-    iterations: int = Field(3, ge=1, le=50)
+    iterations: int = Field(_ITERATIONS, ge=1, le=50)
     """Passes of k-means."""
 
 
@@ -37,7 +39,9 @@ def find(frame: Frame, options: SlicOptions) -> Findings:
     return Findings(slic(frame.picture, options.segments, options.compactness, options.iterations))
 
 
-def slic(picture: Grey | Rgb, segments: int, compactness: float = 13, iterations: int = 3) -> LabelMap:
+def slic(
+    picture: Grey | Rgb, segments: int, compactness: float = _COMPACTNESS, iterations: int = _ITERATIONS
+) -> LabelMap:
     """Labels from 1, each region 4-connected."""
     height, width = picture.shape[:2]
     if segments >= height * width:
@@ -47,7 +51,9 @@ def slic(picture: Grey | Rgb, segments: int, compactness: float = 13, iterations
     spacing = (height * width / segments) ** 0.5
     weight = 16 * compactness * _contrast(planes, spacing) / spacing
     claims = np.empty((height, width + _LANES), np.uint32)
-    bands = list(pairwise(np.linspace(0, height, -(-height * width // _BAND_PIXELS) + 1).astype(int)))
+    # Each band has sums of its own for every centre.
+    band_pixels = max(_BAND_PIXELS, 40 * segments)
+    bands = list(pairwise(np.linspace(0, height, -(-height * width // band_pixels) + 1).astype(int)))
     stride = max(1, min(int(spacing / _ROWS), height // 3))
 
     def sweep(step: int, phase: int, band: tuple[int, int]) -> Array:
