@@ -98,18 +98,18 @@ def random_site(rng: Rng) -> Site:
 
 def close_up(rng: Rng, shape: Shape) -> Site:
     """A few modules from a metre or two away, steeply foreshortened."""
-    size = min(shape) * log_uniform(rng, 0.16, 0.8)
-    sides = [size, size * rng.uniform(1, 1.8)][:: rng.choice((-1, 1))]
+    size = min(shape) * log_uniform(rng, 0.1, 0.8)
+    sides = [size, size * rng.uniform(1, 2.6)][:: rng.choice((-1, 1))]
     gap = size * rng.uniform(0.01, 0.04)
     along = Axis(sides[0], gap, int(rng.integers(2, 9)), size * log_uniform(rng, 0.2, 2))
-    down = Axis(sides[1], gap * rng.uniform(1, 2.5), int(rng.choice((1, 1, 2, 3))), size * log_uniform(rng, 0.15, 1))
-    return Site(along, down, rng.uniform(0, np.pi), rng.uniform(0.05, 0.5))
+    down = Axis(sides[1], gap * rng.uniform(1, 2.5), int(rng.choice((1, 2, 3, 6))), size * log_uniform(rng, 0.15, 1))
+    return Site(along, down, rng.uniform(0, np.pi), rng.uniform(0.05, 0.6))
 
 
 def pv_scene(rng: Rng, shape: Shape, materials: Materials, site: Site | None = None, is_plain: bool = False) -> Scene:
     """A plain scene is thermal, with warm modules and clear frames."""
     is_bare = site is None and chance(rng, 0.16)
-    is_close = site is None and chance(rng, 0.2)
+    is_close = site is None and chance(rng, 0.25)
     site = site or (close_up(rng, shape) if is_close else random_site(rng))
     size = min(site.along.module, site.down.module)
     along, down, is_built = _layout(rng, shape, site)
@@ -206,7 +206,11 @@ def _thermal(rng: Rng, terrain: Array, cover: Array, along: _Place, down: _Place
         heat += rng.uniform(0.02, 0.12) * blurred(box, size / 20)
     if chance(rng, 0.5):  # Hot cells, substrings and whole modules.
         spots = np.clip(noise(rng, shape, max(2, size / 6)) - 0.7, 0, 1)
-        faults = (luck > 2) * spots + (luck < -2.3) * (short.offset < size / 3) + (np.abs(luck - 1) < 0.02)
+        faults = (
+            (luck > rng.uniform(1.1, 2.2)) * spots
+            + (luck < -2.3) * (short.offset < size / 3)
+            + (np.abs(luck - 1) < 0.02)
+        )
         heat += rng.uniform(0.08, 0.4) * blurred(faults.astype(np.float32), 1)
     width = max(0.25, size * rng.uniform(0.01, 0.04))
     frames = np.maximum(_frame(along, width) * rng.uniform(0.55, 1), _frame(down, width) * rng.uniform(0.55, 1))
@@ -254,4 +258,7 @@ def _glass(rng: Rng, along: _Place, down: _Place, luck: Array) -> Array:
     if chance(rng, 0.3):
         canvas = paint(canvas, silver * rng.uniform(0.3, 1), _clamps(rng, short, long))
     glare = np.clip(clouds(rng, shape, 220, 12, 0.4) * rng.uniform(0, 0.4) * chance(rng, 0.5), 0, 0.75)
-    return paint(canvas, np.array([235, 238, 245]), glare)
+    if chance(rng, 0.3 if size > 40 else 0.05):  # Rows that lean another way mirror the sky.
+        sky = rng.uniform(0.25, 0.7) + 0.12 * clouds(rng, shape, 60, 8, 0.4)
+        glare = np.maximum(glare, np.clip(sky, 0, 0.8) * ((down.index + down.table) % 2))
+    return paint(canvas, np.array([235, 238, 245]) * rng.uniform(0.75, 1), glare)

@@ -22,7 +22,7 @@ _CLOSE_UP = 0.04
 
 
 def fit_lattice(found: Findings, picture: Array) -> Findings:
-    """Candidates without scores come from a threshold, which misses more, so recovery reaches further for them."""
+    """Candidates without scores come from a threshold."""
     regions = Regions.of(found.labels)
     found = found.only(regions.areas > 0)
     if not regions.areas.any():
@@ -47,7 +47,7 @@ def fit_lattice(found: Findings, picture: Array) -> Findings:
         np.reshape([module.quad for module in whole], (-1, 4, 2)),
         np.array([module.label for module in whole], int),
     )
-    completed = recover(tables, picture, labels, least_neighbours=1 if found.scores is None else 2)
+    completed = recover(tables, picture, labels, None if found.scores is None else found.labels > 0)
     return _numbered(found, labels, completed, candidates.row_direction())
 
 
@@ -68,10 +68,14 @@ def _without_strays(tables: list[Table], candidates: Candidates, scores: Array |
         return [table for table, whole in zip(tables, wholes, strict=True) if len(whole) >= 3]
     sides = np.log(np.sort(np.linalg.norm(axes_of(candidates.quads), axis=2), 1) + 1e-6)
     trusted = np.concatenate([np.empty(0, int), *(whole for whole in wholes if len(whole) >= 4)])
+    has_neighbour = np.isin(np.arange(len(areas)), candidates.adjacent[candidates.is_quad[candidates.adjacent].all(1)])
 
     def needed(indices: Array, whole: Array) -> float:
         if len(whole) >= 4:
             return _LEAST_SCORE
+        # Under steep perspective, neighbours differ too much in size to make one table.
+        if has_neighbour[whole].any():
+            return _LIKELY_SCORE
         if len(trusted):
             is_alike = len(whole) and np.abs(sides[trusted] - np.median(sides[whole], 0)).max(1).min() < 0.15
             is_table_end = len(indices) >= 2 + len(whole) and np.median(areas[indices]) < 3 * areas[trusted].max()

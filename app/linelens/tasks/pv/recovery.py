@@ -7,7 +7,7 @@ from itertools import count, product, takewhile
 
 import numpy as np
 
-from linelens.arrays import Array, LabelMap
+from linelens.arrays import Array, LabelMap, Mask
 from linelens.tasks.pv.quads import axes_of, paint, sampled
 from linelens.tasks.pv.tables import Cell
 
@@ -31,11 +31,15 @@ Around = dict[Cell, list[tuple[Array, tuple[int, int]]]]
 
 
 def recover(
-    tables: list[Modules], picture: Array, labels: LabelMap, least_neighbours: int
+    tables: list[Modules], picture: Array, labels: LabelMap, vouched: Mask | None
 ) -> list[tuple[Modules, list[Cell]]]:
-    """The tables with their faint modules, which are added to the labels too, and each table's gaps."""
+    """The tables with their faint modules, which are added to the labels too, and each table's gaps.
+
+    `vouched` is where a network saw modules, if only misshapen ones, as hot spots make them. A threshold
+    has no such word and misses more, so for it one neighbour that looks alike is enough.
+    """
     new_labels = count(int(labels.max()) + 1)
-    empty = [_filled(table, picture, labels, least_neighbours, new_labels) for table in tables]
+    empty = [_filled(table, picture, labels, vouched, new_labels) for table in tables]
     _bridge(tables, empty, labels)
     return [(table, _gaps(table, cells)) for table, cells in zip(tables, empty, strict=True) if table]
 
@@ -65,11 +69,13 @@ def _bridge(tables: list[Modules], empty: list[list[Cell]], labels: LabelMap) ->
             places |= {each.label: (kept, cell) for cell, each in moved.items()}
 
 
-def _filled(table: Modules, picture: Array, labels: LabelMap, least: int, new_labels: Iterator[int]) -> list[Cell]:
+def _filled(
+    table: Modules, picture: Array, labels: LabelMap, vouched: Mask | None, new_labels: Iterator[int]
+) -> list[Cell]:
     """Returns the cells that stay empty."""
     seen: set[Cell] = set()
     empty: list[Cell] = []
-    around = _open_cells(table, least, seen)
+    around = _open_cells(table, seen)
     if not around or sum(module.is_whole for module in table.values()) < 3:
         return empty
     neighbours = _neighbours(table)
@@ -82,8 +88,11 @@ def _filled(table: Modules, picture: Array, labels: LabelMap, least: int, new_la
         unlikeness = _unlikeness(picture, quads, models)
         # A faulty module differs from its neighbours too, but far more from the ground beside the table.
         from_ground = np.min([_unlikeness(picture, quads, each) for each in _beside(table, list(around), quads)], 0)
-        is_enclosed = np.array([len(near) >= 3 for near in around.values()])
-        is_alike = unlikeness < np.maximum(tolerance, 0.4 * from_ground * is_enclosed)
+        counts = np.array([len(near) for near in around.values()])
+        is_alike = unlikeness < np.maximum(tolerance, 0.4 * from_ground * (counts >= 3))
+        if vouched is not None:
+            is_alike &= counts >= 2
+            is_alike |= sampled(vouched.view(np.uint8), quads, _GRID, _INSET).mean((1, 2, 3)) > 0.85
         for cell, quad, is_free, is_like in zip(around, quads, is_open, is_alike, strict=True):
             if is_free and is_like:
                 table[cell] = Module(quad, next(new_labels), is_whole=True, is_recovered=True)
@@ -91,7 +100,7 @@ def _filled(table: Modules, picture: Array, labels: LabelMap, least: int, new_la
             elif is_free:
                 empty.append(cell)
         seen.update(around)
-        if not (around := _open_cells(table, least, seen)):
+        if not (around := _open_cells(table, seen)):
             break
     return empty
 
@@ -125,8 +134,8 @@ def _pitch(pairs: Array, axis: int) -> float:
     return float(np.median(distances)) if len(pairs) else 1.03
 
 
-def _open_cells(table: Modules, least: int, seen: set[Cell]) -> Around:
-    """The empty cells with enough whole neighbours."""
+def _open_cells(table: Modules, seen: set[Cell]) -> Around:
+    """The empty cells with whole neighbours."""
     around = defaultdict(list)
     for (row, column), module in table.items():
         for down, across in _STEPS if module.is_whole else ():
@@ -135,7 +144,7 @@ def _open_cells(table: Modules, least: int, seen: set[Cell]) -> Around:
                 around[cell].append((module.quad, (across, down)))
     # A table may prove longer than it seemed, but never deeper: beside it lies ground of its own width.
     depth, span = _depth(table)
-    return {cell: near for cell, near in around.items() if len(near) >= least and cell[depth] in span}
+    return {cell: near for cell, near in around.items() if cell[depth] in span}
 
 
 def _depth(table: Modules) -> tuple[int, range]:
