@@ -21,14 +21,15 @@ _SCALES = (1, 0.4, 0.16)
 _MEMORY = 0.93
 _CAP = 3.5
 _WEAK = 0.65
-_OF_BEST = 0.65
+_OF_BEST = 0.75
+_OF_CREST = 0.72
 _LEAST_AREA = 25
 _SIGMA = 1.0
-_EDGE = 2.2
+_EDGE = 1.8
 
 
 class RidgeOptions(CrackOptions):
-    contrast: float = Field(3.0, gt=0, le=100)
+    contrast: float = Field(2.5, gt=0, le=100)
     """How far a path's darkness must stand out, in deviations of the surface's own."""
 
 
@@ -45,6 +46,8 @@ def find(frame: Frame, options: RidgeOptions) -> Findings:
     on_path: Mask = (
         relabelled(labels, (peaks > max(options.contrast, _OF_BEST * peaks.max(initial=0))) & (areas > _LEAST_AREA)) > 0
     )
+    # A pit beside a crack borrows its darkness, by a path that turns into it, but stays well under its crest.
+    on_path &= strength > _OF_CREST * cv2.dilate(strength, np.ones((21, 21), np.uint8))
     cover = (on_path & (darkness > _EDGE)) * np.uint8(255)
     mask = resized(cover, frame.grey.shape) > 127
     return Findings(joined(mask, options.gap_px, options.min_length_px / scale), working_scale=scale)
