@@ -7,6 +7,7 @@ from functools import partial
 from unittest.mock import patch
 
 import cv2
+from skimage.data import astronaut
 from skimage.segmentation import slic as skimage_slic
 
 from harness import PORT, ROOT, SEED, frame_of, median_ms, row, served, service, table, under_load
@@ -69,9 +70,12 @@ def superpixels() -> None:
     table("ms", *calls)
     cv2.setNumThreads(1)
     with patch.object(cores, "alone", lambda: False):
-        for shape in ((321, 481), (1080, 1920)):
-            picture = sample("grains", SEED, shape).picture
-            row(f"{shape[1]}×{shape[0]}", *(median_ms(partial(call, picture)) for call in calls.values()))
+        for name, picture in {
+            "a photograph, 481×321": astronaut()[:321, :481].copy(),
+            "generated, 481×321": sample("grains", SEED, (321, 481)).picture,
+            "generated, 1080p": sample("grains", SEED, (1080, 1920)).picture,
+        }.items():
+            row(name, *(median_ms(partial(call, picture)) for call in calls.values()))
     cv2.setNumThreads(-1)
 
 

@@ -3,6 +3,7 @@
 import sys
 
 import litserve
+from fastapi import Request
 
 from glue import WORKERS, Networks
 
@@ -11,7 +12,7 @@ class Api(litserve.LitAPI):
     def setup(self, device: str) -> None:
         self.networks = Networks()
 
-    def decode_request(self, request: dict) -> tuple[str, float, bytes]:
+    def decode_request(self, request: Request) -> tuple[str, float, bytes]:
         return request["task"], float(request["scale"]), request["frame"].file.read()
 
     def predict(self, call: tuple[str, float, bytes]) -> dict:

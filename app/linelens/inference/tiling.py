@@ -1,6 +1,7 @@
 """Run a network over a picture of any size, in overlapping tiles of a few fixed shapes."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import pairwise
 
 import cv2
@@ -16,6 +17,7 @@ _STRIDE = 32
 _OVERLAP = 128
 
 
+@lru_cache(256)
 def plan_axis(length: int, sides: tuple[int, ...] = SIDES) -> tuple[int, list[int]]:
     """The tile side that covers `length` most cheaply, and where its tiles start."""
 

@@ -53,9 +53,9 @@ class Regions:
         x, y = self.centres.T
         downward, reach = np.argsort(y, kind="stable"), np.median(self.boxes[:, 3] - self.boxes[:, 1]) / 2
         rows, heights, start = np.empty(len(self), int), y[downward], 0
+        stops = np.searchsorted(heights, heights + reach, "right").tolist()
         while start < len(self):
-            stop = int(np.searchsorted(heights, heights[start] + reach, "right"))
-            rows[downward[start:stop]], start = start, stop
+            rows[downward[start : stops[start]]], start = start, stops[start]
         return np.lexsort((x, rows))
 
 

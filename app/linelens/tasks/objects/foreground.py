@@ -11,11 +11,14 @@ from linelens.arrays import Array, Grey, Mask, Rgb
 from linelens.frames.frame import Frame, as_grey
 from linelens.frames.resize import resized, scaled, within
 from linelens.results.labels import pieces_of, relabelled, statistics
+from linelens.results.regions import Regions
 from linelens.tasks.task import Options
 
 _TRIAL_SIDE = 512
 _WORKING_RADIUS = 13
 _LEAST_CONTRAST = 10
+_PLAIN_MERIT = 2.2
+"""Where lightness sets objects apart this well, colour does no better."""
 
 
 class ForegroundOptions(Options):
@@ -52,14 +55,13 @@ def find_foreground(frame: Frame, options: ForegroundOptions) -> Foreground:
     small = within(frame.picture, max(_TRIAL_SIDE, int(np.sqrt(frame.height * frame.width) / 4)))
     if min(small.shape[:2]) < 8:
         return Foreground(np.zeros(frame.grey.shape, bool), np.zeros_like(frame.grey), 1, 2, 1)
-    channels = range(3 if small.ndim == 3 and options.polarity == "auto" else 1)
-    planes = [cv2.GaussianBlur(_plane(small, channel), (0, 0), 0.8) for channel in channels]
-    trials = [
-        _try(255 - plane if is_dark else plane, channel, is_dark)
-        for channel, plane in enumerate(planes)
-        for is_dark in (False, True)
-        if options.polarity != ("bright" if is_dark else "dark")
-    ]
+    trials: list[_Trial] = []
+    for channel in range(3 if small.ndim == 3 and options.polarity == "auto" else 1):
+        plane = cv2.GaussianBlur(_plane(small, channel), (0, 0), 0.8)
+        for is_dark in {"auto": (False, True), "bright": (False,), "dark": (True,)}[options.polarity]:
+            trials.append(_try(255 - plane if is_dark else plane, channel, is_dark))
+        if max(trial.merit for trial in trials) > _PLAIN_MERIT:
+            break
     best = max(trials, key=lambda trial: trial.merit)
     radius = options.size_px / 2 if options.size_px else usual_radius(best.mask) * frame.width / small.shape[1]
     scale = min(1, max(_WORKING_RADIUS / radius, 8 / min(frame.grey.shape)))
@@ -156,10 +158,10 @@ def _cleaned(mask: Mask, contrast: Grey, threshold: float, radius: float) -> Mas
     mask = cv2.morphologyEx(
         mask.view(np.uint8), cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
     )
-    count, labels, boxes, _ = cv2.connectedComponentsWithStats(mask)
-    areas, extents = boxes[1:, 4], boxes[1:, 2:4] / mask.shape[::-1]
-    depths = statistics(labels, depth_of(mask), count - 1)[3]
-    at_rim = (boxes[1:, :2] == 0).any(1) | (boxes[1:, :2] + boxes[1:, 2:4] == mask.shape[::-1]).any(1)
+    labels, count = pieces_of(mask)
+    regions, depths = Regions.of(labels), statistics(labels, depth_of(mask), count)[3]
+    areas, extents = regions.areas, (regions.boxes[:, 2:] - regions.boxes[:, :2]) / mask.shape[::-1]
+    at_rim = regions.cut_by((0, 0, mask.shape[1], mask.shape[0]))
     is_dust = (areas < 0.5 * radius**2) | ((depths < 0.35 * radius) & ~at_rim)
     is_edge = at_rim & (extents.max(1, initial=0) > 0.9) & (areas > 12 * radius**2)
     for index in np.flatnonzero(is_edge):

@@ -2,11 +2,12 @@
 
 import cv2
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from linelens.arrays import Array, Grey, LabelMap, Mask
+from linelens.cores import kernel
 from linelens.results.findings import Findings
 from linelens.results.labels import pieces_of, relabelled, statistics
+from linelens.results.unions import root_of, roots_of
 from linelens.tasks.objects.enlarge import at_full_size
 from linelens.tasks.objects.flood import flooded
 from linelens.tasks.objects.foreground import Foreground, depth_of
@@ -26,15 +27,8 @@ def basins(mask: Mask, radius: float, neck: float) -> LabelMap:
     summits, count = pieces_of(mask & (heights >= cv2.dilate(heights, np.ones((3, 3)))))
     labels = flooded(summits, heights, mask)
     tops = np.r_[0, statistics(summits, heights, count)[3]]
-    groups = DisjointSet(range(count + 1))
-    for first, second, saddle in _contacts(labels, heights):
-        one, other = groups[first], groups[second]
-        lower = min(tops[one], tops[other])
-        # Half a pixel of depth is the noise of a digital outline.
-        if one != other and (saddle > neck * lower or lower - saddle < 40 / radius):
-            groups.merge(one, other)
-            tops[groups[one]] = max(tops[one], tops[other])
-    return _merged(labels, groups)
+    # Half a pixel of depth is the noise of a digital outline.
+    return _renumbered(labels, _over_high_passes(_contacts(labels, heights), tops, float(neck), 40 / radius))
 
 
 def without_crumbs(labels: LabelMap, least_area: float) -> LabelMap:
@@ -42,13 +36,7 @@ def without_crumbs(labels: LabelMap, least_area: float) -> LabelMap:
     areas = np.bincount(labels.ravel())
     if not (areas[1:] < least_area).any():
         return labels
-    groups = DisjointSet(range(len(areas)))
-    for first, second, _ in _contacts(labels, depth_of(labels > 0)):
-        one, other = groups[first], groups[second]
-        if one != other and min(areas[one], areas[other]) < least_area:
-            groups.merge(one, other)
-            areas[groups[one]] = areas[one] + areas[other]
-    return _merged(labels, groups)
+    return _renumbered(labels, _into_neighbours(_contacts(labels, depth_of(labels > 0)), areas, float(least_area)))
 
 
 def usual_area(labels: LabelMap) -> float:
@@ -63,22 +51,47 @@ def as_findings(labels: LabelMap, foreground: Foreground, shape: tuple[int, int]
     return Findings(at_full_size(labels, confidence, foreground.threshold, shape), working_scale=foreground.scale)
 
 
-def _contacts(labels: LabelMap, heights: Array) -> list[list[int]]:
-    """Each pair of touching regions with the height of the pass between them, highest first."""
-    flat, levels, rows = labels.ravel(), heights.ravel(), []
-    for step in (1, labels.shape[1]):
-        here = np.flatnonzero(flat[:-step] != flat[step:])
-        here = here[(flat[here] > 0) & (flat[here + step] > 0) & (((here + 1) % labels.shape[1] > 0) | (step > 1))]
-        pairs = np.sort(np.c_[flat[here], flat[here + step]], 1)
-        rows.append(np.c_[pairs, np.minimum(levels[here], levels[here + step])].astype(np.int64))
-    table = np.concatenate(rows)
-    table = table[np.argsort(-table[:, 2], kind="stable")]
-    contacts: list[list[int]] = table[
-        np.sort(np.unique(table[:, 0] << 32 | table[:, 1], return_index=True)[1])
-    ].tolist()
-    return contacts
+def _contacts(labels: LabelMap, heights: Array) -> Array:
+    """Each pixel edge between two regions: both labels and the lower of its two heights, highest first."""
+    contacts = _pixel_edges(np.ascontiguousarray(labels), cv2.convertScaleAbs(heights))
+    ranked: Array = contacts[np.argsort(-contacts[:, 2], kind="stable")]
+    return ranked
 
 
-def _merged(labels: LabelMap, groups: DisjointSet) -> LabelMap:
-    roots = [groups[label] for label in range(1, len(groups))]
-    return relabelled(labels, np.unique(roots, return_inverse=True)[1] + 1)
+@kernel
+def _pixel_edges(labels: LabelMap, heights: Grey) -> Array:
+    found = [np.int32(0)]
+    height, width = labels.shape
+    for y in range(height):
+        for x in range(width):
+            for row, column in ((y, min(x + 1, width - 1)), (min(y + 1, height - 1), x)):
+                if labels[y, x] and labels[row, column] and labels[y, x] != labels[row, column]:
+                    found.append(labels[y, x])
+                    found.append(labels[row, column])
+                    found.append(np.int32(min(heights[y, x], heights[row, column])))
+    return np.array(found)[1:].reshape(-1, 3)
+
+
+@kernel
+def _over_high_passes(contacts: Array, tops: Array, neck: float, noise: float) -> Array:
+    parents = np.arange(len(tops), dtype=np.uint32)
+    for index in range(len(contacts)):
+        one, other = root_of(parents, contacts[index, 0]), root_of(parents, contacts[index, 1])
+        lower, saddle = min(tops[one], tops[other]), contacts[index, 2]
+        if saddle > neck * lower or lower - saddle < noise:
+            parents[other], tops[one] = one, max(tops[one], tops[other])
+    return roots_of(parents)
+
+
+@kernel
+def _into_neighbours(contacts: Array, areas: Array, least_area: float) -> Array:
+    parents = np.arange(len(areas), dtype=np.uint32)
+    for index in range(len(contacts)):
+        one, other = root_of(parents, contacts[index, 0]), root_of(parents, contacts[index, 1])
+        if one != other and min(areas[one], areas[other]) < least_area:
+            parents[other], areas[one] = one, areas[one] + areas[other]
+    return roots_of(parents)
+
+
+def _renumbered(labels: LabelMap, roots: Array) -> LabelMap:
+    return relabelled(labels, np.unique(roots[1:], return_inverse=True)[1] + 1)

@@ -47,7 +47,9 @@ def fit_lattice(found: Findings, picture: Array) -> Findings:
         np.reshape([module.quad for module in whole], (-1, 4, 2)),
         np.array([module.label for module in whole], int),
     )
-    completed = recover(tables, picture, labels, None if found.scores is None else found.labels > 0)
+    is_dropped = ~np.isin(np.arange(1, len(own) + 1), [module.label for module in modules])
+    vouched = None if found.scores is None else relabelled(found.labels, is_dropped) > 0
+    completed = recover(tables, picture, labels, vouched)
     return _numbered(found, labels, completed, candidates.row_direction())
 
 

@@ -35,11 +35,12 @@ def recover(
 ) -> list[tuple[Modules, list[Cell]]]:
     """The tables with their faint modules, which are added to the labels too, and each table's gaps.
 
-    `vouched` is where a network saw modules, if only misshapen ones, as hot spots make them. A threshold
+    `vouched` is where a network saw modules too misshapen to keep, as hot spots make them. A threshold
     has no such word and misses more, so for it one neighbour that looks alike is enough.
     """
     new_labels = count(int(labels.max()) + 1)
-    empty = [_filled(table, picture, labels, vouched, new_labels) for table in tables]
+    least = 1 if vouched is None or vouched.any() else 2
+    empty = [_filled(table, picture, labels, vouched, least, new_labels) for table in tables]
     _bridge(tables, empty, labels)
     return [(table, _gaps(table, cells)) for table, cells in zip(tables, empty, strict=True) if table]
 
@@ -70,12 +71,12 @@ def _bridge(tables: list[Modules], empty: list[list[Cell]], labels: LabelMap) ->
 
 
 def _filled(
-    table: Modules, picture: Array, labels: LabelMap, vouched: Mask | None, new_labels: Iterator[int]
+    table: Modules, picture: Array, labels: LabelMap, vouched: Mask | None, least: int, new_labels: Iterator[int]
 ) -> list[Cell]:
     """Returns the cells that stay empty."""
     seen: set[Cell] = set()
     empty: list[Cell] = []
-    around = _open_cells(table, seen)
+    around = _open_cells(table, least, seen)
     if not around or sum(module.is_whole for module in table.values()) < 3:
         return empty
     neighbours = _neighbours(table)
@@ -92,7 +93,7 @@ def _filled(
         is_alike = unlikeness < np.maximum(tolerance, 0.4 * from_ground * (counts >= 3))
         if vouched is not None:
             is_alike &= counts >= 2
-            is_alike |= sampled(vouched.view(np.uint8), quads, _GRID, _INSET).mean((1, 2, 3)) > 0.85
+            is_alike |= sampled(vouched.view(np.uint8), quads, _GRID, _INSET).mean((1, 2, 3)) > 0.8
         for cell, quad, is_free, is_like in zip(around, quads, is_open, is_alike, strict=True):
             if is_free and is_like:
                 table[cell] = Module(quad, next(new_labels), is_whole=True, is_recovered=True)
@@ -100,7 +101,7 @@ def _filled(
             elif is_free:
                 empty.append(cell)
         seen.update(around)
-        if not (around := _open_cells(table, seen)):
+        if not (around := _open_cells(table, least, seen)):
             break
     return empty
 
@@ -134,8 +135,8 @@ def _pitch(pairs: Array, axis: int) -> float:
     return float(np.median(distances)) if len(pairs) else 1.03
 
 
-def _open_cells(table: Modules, seen: set[Cell]) -> Around:
-    """The empty cells with whole neighbours."""
+def _open_cells(table: Modules, least: int, seen: set[Cell]) -> Around:
+    """The empty cells with enough whole neighbours."""
     around = defaultdict(list)
     for (row, column), module in table.items():
         for down, across in _STEPS if module.is_whole else ():
@@ -144,7 +145,7 @@ def _open_cells(table: Modules, seen: set[Cell]) -> Around:
                 around[cell].append((module.quad, (across, down)))
     # A table may prove longer than it seemed, but never deeper: beside it lies ground of its own width.
     depth, span = _depth(table)
-    return {cell: near for cell, near in around.items() if cell[depth] in span}
+    return {cell: near for cell, near in around.items() if len(near) >= least and cell[depth] in span}
 
 
 def _depth(table: Modules) -> tuple[int, range]:

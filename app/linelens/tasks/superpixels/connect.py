@@ -4,6 +4,7 @@ import numpy as np
 
 from linelens.arrays import Array, LabelMap
 from linelens.cores import kernel
+from linelens.results.unions import root_of
 
 _BLOCK = 16
 
@@ -20,16 +21,6 @@ def connected(clusters: Array, planes: Array, count: int) -> LabelMap:
     owners[kept] = np.arange(1, len(kept) + 1)
     _adopt(owners, contacts, (sums[:, :3] / sums[:, 4:]).astype(np.float32))
     return _painted(runs, row_starts, owners[piece_of_run], clusters.shape[1])
-
-
-@kernel
-def root_of(parents: Array, item: int) -> np.uint32:
-    """`parents` is uint32: unsigned indices spare Numba the check for negative ones."""
-    node = np.uint32(item)
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
 
 
 @kernel

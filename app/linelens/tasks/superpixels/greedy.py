@@ -4,7 +4,7 @@ import numpy as np
 
 from linelens.arrays import Array
 from linelens.cores import kernel
-from linelens.tasks.superpixels.connect import root_of
+from linelens.results.unions import root_of, roots_of
 
 _TABLE_STEPS = 1024
 _GRID = np.arange(9 * _TABLE_STEPS + 2) / _TABLE_STEPS
@@ -105,6 +105,4 @@ def merge(
                 loops[ends[edge, 0]] -= weights[edge]
                 loops[ends[edge, 1]] -= weights[edge]
             regions -= 1
-    for item in range(len(parents)):
-        parents[item] = root_of(parents, item)
-    return parents
+    return roots_of(parents)

@@ -1,0 +1,23 @@
+"""Disjoint sets for compiled loops: an array in which each item names its parent."""
+
+import numpy as np
+
+from linelens.arrays import Array
+from linelens.cores import kernel
+
+
+@kernel
+def root_of(parents: Array, item: int) -> np.uint32:
+    """`parents` is uint32: unsigned indices spare Numba the check for negative ones."""
+    node = np.uint32(item)
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def roots_of(parents: Array) -> Array:
+    for item in range(len(parents)):
+        parents[item] = root_of(parents, item)
+    return parents
