@@ -22,14 +22,16 @@ def train(
     steps: Annotated[int | None, Option(min=1, help="Stop after this many steps, if that comes first.")] = None,
     architecture: Annotated[
         Literal["lean", "guided", "unet", "inception", "memory", "classifier", "maskrcnn"] | None,
-        Option(help="By default lean; for defects guided, or memory where no frame has a mask."),
+        Option(help="By default lean; for defects guided, which gives way to memory where no frame has a mask."),
     ] = None,
     width: Annotated[int | None, Option(min=2, max=128, help="A U-Net's first channels; starts afresh.")] = None,
     backbone: Annotated[str | None, Option(help="A timm model, for a classifier or Mask R-CNN.")] = None,
     start: Annotated[str | None, Option(help="The model to fine-tune: a shipped name or a .pt file.")] = None,
     afresh: Annotated[bool, Option("--afresh", help="Start from random weights.")] = False,
     masks: Masks = "auto",
-    generated: Annotated[float, Option(min=0, max=1, help="The share of crops from generated scenes.")] = 0,
+    generated: Annotated[
+        float | None, Option(min=0, max=1, help="The share of crops from generated scenes; 0.3 for pv, else 0.")
+    ] = None,
     backgrounds: Annotated[list[Path] | None, Option(help="Frames without objects, for those scenes.")] = None,
     cutouts: Annotated[list[Path] | None, Option(help="Single objects on a plain ground, likewise.")] = None,
     credits: Annotated[Path | None, Option(help="A TOML file with each folder's credit and terms.")] = None,
@@ -60,7 +62,8 @@ def train(
         start=start,
         afresh=afresh,
         masks=masks,
-        generated=generated,
+        # Without other sizes and sites to rehearse, a PV model forgets how to find its scale.
+        generated=(0.3 if task == "pv" and folders else 0) if generated is None else generated,
         backgrounds=backgrounds or [],
         cutouts=cutouts or [],
         credits=credits,

@@ -46,6 +46,8 @@ from linelens.training.samples import Sample, depth_inside
 _NETWORKS: dict[str, Callable[[int, int], nn.Module]] = {"lean": LeanUNet, "guided": GuidedUNet, "unet": UNet}
 _OBJECT_PX = {"pv": 22.0, "grains": 18.0, "cells": 18.0}
 _SIDE = {"pv": 192, "grains": 160, "cells": 160, "cracks": 192, "defects": 192}
+_THRESHOLDS = {"cells": (0.5, 0.6), "cracks": (0.5, 0.35, 0.65, 0.2), "defects": (0.7, 0.8, 0.6, 0.9, 0.5, 0.35)}
+"""Those to choose from, where edges are soft; the first wins a tie."""
 _BATCH = 8
 _DICE_SLACK_PX = 120
 _CORE_DEPTH = 0.3
@@ -162,7 +164,7 @@ class SegmenterCourse(FinderCourse):
         return _Served(network)
 
     def calibrate(self, model: Model) -> dict[str, Any]:
-        if self._counts_objects:
+        if self.plan.task not in _THRESHOLDS:
             return {}
         # The network's answers do not depend on the threshold, so they are worked out once.
         answers: dict[int, Array] = {}
@@ -175,7 +177,7 @@ class SegmenterCourse(FinderCourse):
             return answers[key]
 
         remembering.maps = maps  # type: ignore[method-assign]
-        levels = (0.7, 0.8, 0.6, 0.9, 0.5, 0.35) if self.plan.task == "defects" else (0.5, 0.35, 0.65, 0.2)
+        levels = _THRESHOLDS[self.plan.task]
         return {"threshold": max(levels, key=lambda level: self.merit(self.score(remembering, threshold=level)))}
 
 
