@@ -25,7 +25,10 @@ MIDDLE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
 
 _SQUARE = np.ones((3, 3), np.uint8)
 _MOST_SEGMENTS = 65_000
-_GROWTH_STEPS = 4
+_FAINT_STEPS = 4
+_MOST_STEPS = 20
+_AS_DARK = 0.7
+_STANDS_OUT = 2.5
 _WIDEN = 9
 
 
@@ -124,20 +127,21 @@ def _bridged(mask: Mask, darkness: Grey) -> Mask:
 
 
 def _grown(is_crack: Array, superpixels: LabelMap, centres: Array, darkness: Grey) -> Array:
-    """Step 4, second half: from each end, step to the darkest neighbour ahead; keep the steps that reach a crack."""
+    """Step 4, second half: from each end, step to the darkest neighbour ahead.
+
+    Steps are kept while they are about as dark as the crack, and fainter ones if they reach another piece.
+    """
     _, means, _, peaks = statistics(superpixels, darkness, len(centres))
     shade, neighbours = means + peaks / 4, defaultdict(list)
     pairs = touching_pairs(superpixels) - 1
     for one, other in np.r_[pairs, pairs[:, ::-1]].tolist():
         neighbours[one].append(other)
     pieces = statistics(superpixels, pieces_of(relabelled(superpixels, is_crack) > 0)[0], len(centres))[3]
-    grown = is_crack.copy()
-    for end in np.flatnonzero(is_crack).tolist():
-        behind = [other for other in neighbours[end] if is_crack[other]]
-        if not 1 <= len(behind) <= 2:
-            continue
-        heading, path = centres[end] - centres[behind].mean(0), [end]
-        for _ in range(_GROWTH_STEPS):
+    grown, usual = is_crack.copy(), np.median(shade)
+
+    def follow(end: int, heading: Array) -> None:
+        path, faint_steps = [end], 0
+        while faint_steps < _FAINT_STEPS and len(path) < _MOST_STEPS:
             ahead = [other for other in neighbours[path[-1]] if (centres[other] - centres[path[-1]]) @ heading > 0]
             if any(is_crack[other] and pieces[other] != pieces[end] for other in ahead):
                 grown[path] = True
@@ -146,4 +150,15 @@ def _grown(is_crack: Array, superpixels: LabelMap, centres: Array, darkness: Gre
             if best is None or shade[best] < 0.4 * shade[end]:
                 break
             path.append(best)
+            faint_steps += shade[best] < max(_AS_DARK * shade[end], _STANDS_OUT * usual)
+            grown[best] |= not faint_steps
+
+    for end in np.flatnonzero(is_crack).tolist():
+        behind = [other for other in neighbours[end] if is_crack[other]]
+        if 1 <= len(behind) <= 2:
+            follow(end, centres[end] - centres[behind].mean(0))
+        elif neighbours[end] and not behind:
+            along = centres[max(neighbours[end], key=shade.__getitem__)] - centres[end]
+            follow(end, along)
+            follow(end, -along)
     return grown
