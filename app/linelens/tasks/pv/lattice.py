@@ -17,6 +17,7 @@ from linelens.tasks.pv.tables import Candidates, Cell, Table, group, place_facts
 _RECOVERED_SCORE = 0.5
 _LEAST_SCORE = 0.8
 _LIKELY_SCORE = 0.88
+_PLAIN_SCORE = 0.92
 _SURE_SCORE = 0.965
 _CLOSE_UP = 0.04
 
@@ -86,11 +87,14 @@ def _without_strays(tables: list[Table], candidates: Candidates, scores: Array |
             return _LIKELY_SCORE
         return _SURE_SCORE if len(whole) else np.inf
 
-    return [
-        table
+    kept = [
+        (table, score)
         for table, indices, whole in zip(tables, members, wholes, strict=True)
-        if np.average(scores[indices], weights=np.maximum(areas[indices], 1)) > needed(indices, whole)
+        if (score := np.average(scores[indices], weights=np.maximum(areas[indices], 1))) > needed(indices, whole)
     ]
+    # Windows and rulers look like arrays too, but never plainly.
+    is_array = any(score > _PLAIN_SCORE for _, score in kept)
+    return [table for table, _ in kept if is_array]
 
 
 def _reading_order(tables: list[Modules], direction: Array) -> list[int]:
