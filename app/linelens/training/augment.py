@@ -9,7 +9,7 @@ from linelens.arrays import Array, Grey, LabelMap, Rgb
 from linelens.frames.frame import as_grey, as_rgb
 from linelens.frames.resize import resized, resized_labels, scaled_shape
 from linelens.scenes.scene import Rng, chance, heading, log_uniform
-from linelens.scenes.textures import blurred, coloured, noise, paint, shadows
+from linelens.scenes.textures import blurred, noise, paint
 from linelens.training.samples import Sample
 
 
@@ -52,28 +52,18 @@ def random_view(rng: Rng, sample: Sample, scale: float, side: int, mirror_edges:
 
 
 def weathered(rng: Rng, view: View, scale: float) -> View:
-    """A view of cracks as harder frames show them: partly silted up, in shadow, or dull and soft."""
+    """A view of cracks as harder frames show them: partly silted up, or dull and soft."""
     picture = view.picture.astype(np.float32)
     if chance(rng, 0.3):
         surface = np.roll(picture, rng.choice((-1, 1), 2) * rng.integers(12, 30, 2), (0, 1))
         silt = np.clip(rng.uniform(0.2, 0.5) + 0.2 * noise(rng, view.cover.shape, log_uniform(rng, 6, 50)), 0, 0.9)
         picture = paint(picture, surface, silt * np.minimum(blurred(view.cover, 1) / np.float32(128), 1))
-    if chance(rng, 0.15):
-        picture *= coloured(shadows(rng, (picture.shape[0], picture.shape[1])))
     if chance(rng, 0.4):
         mean = picture[::8, ::8].mean((0, 1))
         picture = (blurred(picture, rng.uniform(0.2, 1)) - mean) * rng.uniform(0.35, 0.9) + mean * rng.uniform(0.7, 1)
     # However far away, a crack is drawn a pixel or two wide.
     cover = cv2.convertScaleAbs(view.cover, alpha=max(1, 0.8 / scale))
     return View(cv2.convertScaleAbs(picture), view.labels, cover)
-
-
-def crossed(rng: Rng, view: View, other: View) -> View:
-    """With the other view's cracks laid in, often fainter: public frames seldom show more than one bold crack."""
-    grey = as_grey(other.picture).astype(np.float32) + 5
-    shade = grey / np.median(grey[::4, ::4]) - 1
-    light = 1 + rng.uniform(0.45, 1) * shade * np.minimum(blurred(other.cover, 1) / np.float32(128), 1)
-    return View(cv2.convertScaleAbs(view.picture * coloured(light)), view.labels, np.maximum(view.cover, other.cover))
 
 
 def relit(rng: Rng, picture: Rgb, strength: float = 1.0) -> Rgb:

@@ -33,7 +33,7 @@ from linelens.inference.model import Model
 from linelens.inference.registry import SHIPPED
 from linelens.scenes.scene import Rng, chance, log_uniform
 from linelens.tasks.objects.scale import FIRST_LOOK_PX
-from linelens.training.augment import crossed, random_view, weathered
+from linelens.training.augment import random_view, weathered
 from linelens.training.course import as_floats, weights_file
 from linelens.training.dino import BACKBONE
 from linelens.training.finder import FinderCourse
@@ -125,9 +125,6 @@ class SegmenterCourse(FinderCourse):
         scale = self._scale(rng, sample)
         view = random_view(rng, sample, scale, _SIDE[self.plan.task])
         if self.plan.task == "cracks" and sample.is_real:
-            if len(sample.spots) and chance(rng, 0.35):
-                farther = max(scale * rng.uniform(0.45, 1), 0.33)
-                view = crossed(rng, view, random_view(rng, sample, farther, _SIDE["cracks"]))
             view = weathered(rng, view, scale)
         targets = [view.cover * np.float32(1 / 255)]
         if self._counts_objects:
