@@ -15,7 +15,10 @@ def pieces_of(mask: Mask, connectivity: int = 8) -> tuple[LabelMap, int]:
 
 def relabelled(labels: LabelMap, new_labels: Array) -> LabelMap:
     """`new_labels` holds the new number of label 1 first, and 0 for labels to erase."""
-    return _looked_up(np.ascontiguousarray(labels), np.r_[0, new_labels].astype(np.int32))
+    # NumPy asks for huge pages and Numba does not, which on a large frame costs more than the loop.
+    result = np.empty(labels.shape, np.int32)
+    _look_up(np.ascontiguousarray(labels), np.r_[0, new_labels].astype(np.int32), result)
+    return result
 
 
 def only(labels: LabelMap, keep: Array) -> LabelMap:
@@ -49,12 +52,10 @@ def borders(labels: LabelMap) -> Mask:
 
 
 @kernel
-def _looked_up(labels: LabelMap, table: Array) -> LabelMap:
-    result = np.empty_like(labels)
+def _look_up(labels: LabelMap, table: Array, result: LabelMap) -> None:
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
-            result[y, x] = table[labels[y, x]]
-    return result
+            result[y, x] = table[np.uint32(labels[y, x])]
 
 
 @kernel

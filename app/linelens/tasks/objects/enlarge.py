@@ -11,14 +11,15 @@ def at_full_size(labels: LabelMap, confidence: Grey, threshold: float, shape: tu
     """A pixel is taken where the interpolated confidence is over the threshold, by the label nearest to it."""
     if labels.shape == shape:
         return labels
-    return _voted(labels, np.ascontiguousarray(resized(confidence, shape)), float(threshold))
+    result = np.zeros(shape, np.int32)
+    _vote(labels, np.ascontiguousarray(resized(confidence, shape)), float(threshold), result)
+    return result
 
 
 @kernel
-def _voted(labels: LabelMap, confidence: Grey, threshold: float) -> LabelMap:
+def _vote(labels: LabelMap, confidence: Grey, threshold: float, result: LabelMap) -> None:
     height, width = confidence.shape
     rows, columns = labels.shape
-    result = np.zeros((height, width), np.int32)
     for y in range(height):
         row = min(max((y + 0.5) * rows / height - 0.5, 0), rows - 1)
         top, down = int(row), row % 1
@@ -41,4 +42,3 @@ def _voted(labels: LabelMap, confidence: Grey, threshold: float) -> LabelMap:
                     votes += weights[corner] * (near[corner] == candidate)
                 if candidate and votes > most:
                     result[y, x], most = candidate, votes
-    return result

@@ -9,13 +9,12 @@ from linelens.cores import kernel
 def flooded(markers: LabelMap, heights: Grey, mask: Mask) -> LabelMap:
     """Grow the markers over the mask, highest pixels first. Parts that no marker reaches stay 0."""
     labels = np.ascontiguousarray(markers * mask, np.int32)
-    _flood(labels.ravel(), heights.ravel(), mask.ravel(), labels.shape[1])
+    _flood(labels.ravel(), heights.ravel(), mask.ravel(), labels.shape[1], np.empty(labels.size, np.int32))
     return labels
 
 
 @kernel
-def _flood(labels: Array, heights: Array, mask: Array, width: int) -> None:
-    following = np.empty(labels.size, np.int32)
+def _flood(labels: Array, heights: Array, mask: Array, width: int, following: Array) -> None:
     first, last = np.full(256, -1, np.int32), np.full(256, -1, np.int32)
 
     def enqueue(pixel: int, level: int) -> None:
