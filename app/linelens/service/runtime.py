@@ -1,5 +1,6 @@
 """Everything that a running service holds."""
 
+import gc
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -68,6 +69,9 @@ class Runtime:
             self._warming = f"Warming up failed: {error}"
             log.exception("Warming up failed.")
         else:
+            # Otherwise the collector walks all that the libraries have loaded, and stalls a frame for 70 ms.
+            gc.collect()
+            gc.freeze()
             self._warming = None
             log.info("Ready.")
 
