@@ -43,7 +43,7 @@ spec:
               valueFrom:
                 secretKeyRef: { name: linelens, key: webhook, optional: true }
             # These two keep the service under its memory limit.
-            - { name: LINELENS_MAX_MEGAPIXELS, value: "60" }
+            - { name: LINELENS_MAX_MEGAPIXELS, value: "50" }
             - { name: LINELENS_MAX_BODY_MB, value: "200" }
           resources:
             requests: { cpu: "2", memory: 1Gi }
