@@ -70,7 +70,7 @@ def test_no_real_frame_is_unusable(kind, is_surface):
 @pytest.mark.parametrize("zoom", [1, 6])
 @pytest.mark.parametrize(("rows", "step"), [(60, 1), (512, 7)], ids=["a band", "scattered"])
 def test_lost_rows_are_seen_at_any_size(task, is_surface, zoom, rows, step):
-    picture = np.tile(sample(task).picture[..., 1], (1, zoom)).repeat(zoom, 0)
+    picture = np.tile(sample(task, seed=1).picture[..., 1], (1, zoom)).repeat(zoom, 0)
     picture[: rows * zoom : step] = 0
     assert "rows" in usability_warnings(Frame(picture), is_surface)[0]["message"]
 
