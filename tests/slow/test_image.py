@@ -18,15 +18,15 @@ def buildah(*arguments):
 
 
 @contextmanager
-def container(target, data):
+def container(target):
     """Gives the start of a command line that runs in it."""
     name = buildah("from", "--pull-never", f"linelens-test:{target}")
     root = Path(buildah("mount", name))
-    data.chmod(0o777)
     try:
         # Mounted over the folders that hold anything, since `buildah run` has no read-only root.
         sealed = [f"--volume={root / folder}:/{folder}:ro" for folder in ("opt", "usr", "var", "tmp", "home")]
-        mounts = [*sealed, f"--volume={data}:/data", f"--volume={ROOT / 'recipes'}:/recipes:ro"]
+        # /data stays the image's own volume: given a mount there too, buildah takes either at random.
+        mounts = [*sealed, f"--volume={ROOT / 'recipes'}:/recipes:ro"]
         yield ["buildah", "run", "--isolation=chroot", "--network=host", *mounts, name, "--"]
     finally:
         buildah("rm", name)
@@ -37,8 +37,8 @@ def within(run, *command):
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    with container("cpu", tmp_path_factory.mktemp("data")) as run:
+def run():
+    with container("cpu") as run:
         yield run
 
 
@@ -50,7 +50,9 @@ def image(run):
     process = subprocess.Popen([*run, *config["Entrypoint"], *config["Cmd"]], stdout=subprocess.DEVNULL)
     try:
         wait_for(is_healthy, 200)
-        key = within(run, "cat", "/data/api-key").stdout.strip()
+        stored = within(run, "cat", "/data/api-key")
+        assert stored.returncode == 0, stored.stderr
+        key = stored.stdout.strip()
         with httpx.Client(base_url="http://127.0.0.1:8000", auth=("", key), trust_env=False, timeout=120) as client:
             yield client
     finally:
@@ -87,7 +89,7 @@ def test_every_endpoint_answers_as_the_checkout_does(image, tmp_path):
         for path, task, options in calls:
             frame = sample_png(task, shape=(512, 640))
             ours, theirs = (each.post(path, params=options, content=frame).json() for each in (image, checkout))
-            assert ours["count"] == theirs["count"] > 0, path
+            assert ours.get("count", -1) == theirs.get("count") > 0, (path, ours, theirs)
             assert [each["mask"] for each in ours["components"]] == [each["mask"] for each in theirs["components"]]
         for path in ("/", "/docs", "/openapi.json", "/models", "/healthz", "/readyz", "/console/main.js"):
             assert image.get(path).content == checkout.get(path).content, path
@@ -96,10 +98,10 @@ def test_every_endpoint_answers_as_the_checkout_does(image, tmp_path):
     assert image.get("/models", auth=None).status_code == 401
 
 
-def test_the_gpu_image_lacks_only_the_driver(tmp_path):
+def test_the_gpu_image_lacks_only_the_driver():
     """Every library that the CUDA provider links to, and those that it opens later."""
     search = "LD_LIBRARY_PATH=$(find /opt/linelens -path '*/nvidia/*' -name lib -printf %p:)"
-    with container("gpu", tmp_path) as run:
+    with container("gpu") as run:
         linked = within(run, "sh", "-c", f"{search} ldd $(find /opt/linelens -name libonnxruntime_providers_cuda.so)")
         opened = within(run, "/opt/linelens/bin/python", "-c", OPEN_LIBRARIES)
         refusal = within(run, "linelens", "serve")
