@@ -42,9 +42,10 @@ CRACKED = sample("cracks").picture[..., 1]
         np.maximum(CRACKED, (np.arange(640) > 50) * np.uint8(255)),
         noisy(cv2.GaussianBlur(CRACKED, (0, 0), 15), 2),
         noisy(GREY * 0 + 16, 2),
+        GREY * (np.arange(300) < 150)[:, None].astype(np.uint8),
         (noisy(GREY * 0 + 64, 2) + np.linspace(0, 8, 400)).astype(np.uint16),
     ],
-    ids=["lost rows", "mostly white", "defocused with noise", "video black", "deep dark ramp"],
+    ids=["lost rows", "mostly white", "defocused with noise", "video black", "every row lost", "deep dark ramp"],
 )
 def test_surfaces_that_cannot_be_seen(pixels):
     assert usability_warnings(Frame(pixels), is_surface=True)

@@ -61,7 +61,7 @@ def _has_lost_rows(grey: Grey, is_surface: bool) -> bool:
     """Lost packets leave rows of one value. So does a clipped ground, but that shows between the objects too."""
     sample = np.ascontiguousarray(grey[:, :: grey.shape[1] // 256 + 1])
     is_even = sample.min(1) == sample.max(1)
-    if is_even.mean() <= _MOST_LOST_ROWS or is_even.all():
+    if is_even.mean() <= _MOST_LOST_ROWS or (is_even.all() and not is_surface):
         return False
     return is_surface or bool(np.mean(np.abs(sample[~is_even] - np.median(sample[is_even, 0])) <= 2) < 0.05)
 
