@@ -21,7 +21,7 @@ def train(
     minutes: Annotated[float, Option(min=0.01, help="The time budget.")] = 10,
     steps: Annotated[int | None, Option(min=1, help="Stop after this many steps, if that comes first.")] = None,
     architecture: Annotated[
-        Literal["lean", "guided", "unet", "inception", "memory", "classifier", "maskrcnn"] | None,
+        Literal["slim", "lean", "guided", "unet", "inception", "memory", "classifier", "maskrcnn"] | None,
         Option(help="By default lean; for defects guided, which gives way to memory where no frame has a mask."),
     ] = None,
     width: Annotated[int | None, Option(min=2, max=128, help="A U-Net's first channels; starts afresh.")] = None,

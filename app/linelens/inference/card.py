@@ -10,7 +10,7 @@ from linelens.errors import ModelError, field_faults
 FORMAT: Final = 1
 
 ModelTask = Literal["pv", "grains", "cells", "cracks", "defects"]
-Architecture = Literal["lean", "guided", "unet", "inception", "memory", "classifier", "maskrcnn"]
+Architecture = Literal["slim", "lean", "guided", "unet", "inception", "memory", "classifier", "maskrcnn"]
 Kind = Literal["segmenter", "patches", "memory", "classifier", "maskrcnn"]
 Output = Literal["mask", "core", "size", "edge", "class", "unused"]
 

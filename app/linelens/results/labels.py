@@ -38,9 +38,16 @@ def statistics(labels: LabelMap, values: Array, count: int) -> tuple[Array, Arra
 
 def touching_pairs(labels: LabelMap) -> Array:
     """The pairs of labels, smaller first, that share a pixel edge."""
-    keys = np.unique(_contacts(np.ascontiguousarray(labels)))
+    one, other = labels.ravel()[contacts(labels)].T.astype(np.int64)
+    keys = np.sort(np.minimum(one, other) << 32 | np.maximum(one, other))
+    keys = keys[np.diff(keys, prepend=0) > 0]
     pairs: Array = np.c_[keys >> 32, keys & 0xFFFFFFFF]
     return pairs
+
+
+def contacts(labels: LabelMap) -> Array:
+    """N×2: the flat indices of the pixels on either side of each edge between two labels."""
+    return _contacts(np.ascontiguousarray(labels))
 
 
 def borders(labels: LabelMap) -> Mask:
@@ -49,6 +56,17 @@ def borders(labels: LabelMap) -> Mask:
     border[:, :-1] = labels[:, :-1] != labels[:, 1:]
     border[:-1] |= labels[:-1] != labels[1:]
     return border
+
+
+@kernel
+def changes(one: Array, other: Array, places: Array) -> Array:
+    """Where two rows differ, as a view of `places`, which must be one longer than they."""
+    count = np.uint64(0)
+    for x in range(len(one)):
+        # Writing always and advancing sometimes avoids a branch that cannot be predicted.
+        places[count] = x
+        count += np.uint64(one[x] != other[x])
+    return places[:count]
 
 
 @kernel
@@ -62,36 +80,38 @@ def _look_up(labels: LabelMap, table: Array, result: LabelMap) -> None:
 def _sums(labels: LabelMap, planes: Array, count: int) -> tuple[Array, Array]:
     areas, sums = np.zeros(count, np.int64), np.zeros((count, 3, planes.shape[2]))
     sums[:, 2] = -np.inf
+    width, channels = planes.shape[1:]
+    places = np.empty(width, np.int64)
     for y in range(labels.shape[0]):
-        start = 0
-        for stop in range(1, labels.shape[1] + 1):
-            if stop < labels.shape[1] and labels[y, stop] == labels[y, start]:
-                continue
-            index = labels[y, start] - 1
+        row, values, start = labels[y], planes[y].ravel(), 0
+        runs = len(changes(row[:-1], row[1:], places)) + 1
+        places[runs - 1] = width - 1
+        for run in range(runs):
+            index, stop = row[start] - 1, places[run] + 1
             if index >= 0:
                 areas[index] += stop - start
-                for channel in range(planes.shape[2]):
-                    total, squares, peak = 0.0, 0.0, sums[index, 2, channel]
+                for channel in range(channels):
+                    # Times 1 widens a value to 64 bits of its own kind; whole numbers add faster.
+                    peak = values[start * channels + channel] * 1
+                    total = squares = peak * 0
                     for x in range(start, stop):
-                        value = np.float64(planes[y, x, channel])
+                        value = values[np.uint64(x * channels + channel)] * 1
                         total, squares, peak = total + value, squares + value * value, max(peak, value)
                     sums[index, 0, channel] += total
                     sums[index, 1, channel] += squares
-                    sums[index, 2, channel] = peak
+                    sums[index, 2, channel] = max(sums[index, 2, channel], peak)
             start = stop
     return areas, sums
 
 
 @kernel
 def _contacts(labels: LabelMap) -> Array:
-    keys = [np.int64(0)]
     height, width = labels.shape
+    found, places = [0], np.empty(width + 1, np.int64)
     for y in range(height):
-        for x in range(width):
-            own = labels[y, x]
-            for other in (labels[y, min(x + 1, width - 1)], labels[min(y + 1, height - 1), x]):
-                if own != other and own and other:
-                    key = np.int64(min(own, other)) << 32 | max(own, other)
-                    if key != keys[-1]:
-                        keys.append(key)
-    return np.array(keys)[1:]
+        for one, other, step in ((labels[y, :-1], labels[y, 1:], 1), (labels[y], labels[min(y + 1, height - 1)], width)):
+            for x in changes(one, other, places):
+                if one[x] and other[x]:
+                    found.append(y * width + x)
+                    found.append(y * width + x + step)
+    return np.array(found)[1:].reshape(-1, 2)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
-import cv2
 import numpy as np
 
 from linelens.arrays import Array, LabelMap
 from linelens.cores import kernel
+from linelens.results.labels import changes
 from linelens.results.rectangles import Rectangles
 
 
@@ -22,12 +22,12 @@ class Regions:
     """x0, y0, x1, y1, with exclusive maxima."""
     centres: Array
     runs: Array
-    """x, y0, y1 of each vertical run of pixels, by label and then from left to right."""
+    """x, y0, y1 and label index of each vertical run of pixels, by label and then from left to right."""
     first_run: Array
 
     @classmethod
     def of(cls, labels: LabelMap) -> Self:
-        runs, first_run = _runs(cv2.transpose(labels), int(labels.max()))
+        runs, first_run = _runs(np.ascontiguousarray(labels))
         areas, boxes, centres = _moments(runs, first_run)
         return cls((labels.shape[0], labels.shape[1]), areas, boxes, centres, runs, first_run)
 
@@ -60,28 +60,38 @@ class Regions:
 
 
 @kernel
-def _runs(columns: LabelMap, count: int) -> tuple[Array, Array]:
-    width, height = columns.shape
-    first = np.zeros(count + 1, np.int64)
-    for x in range(width):
-        previous = 0
-        for y in range(height):
-            if columns[x, y] != previous:
-                previous = columns[x, y]
-                first[previous] += 1
-    first[0] = 0
+def _runs(labels: LabelMap) -> tuple[Array, Array]:
+    """The map is read row by row, as it lies in memory, and only its runs are sorted."""
+    height, width = labels.shape
+    outside, places = np.zeros(width, labels.dtype), np.empty(width + 1, np.int64)
+    most = width
+    for y in range(1, height):
+        above, row = labels[y - 1], labels[y]
+        for x in range(width):
+            most += above[x] != row[x]
+    found, tops, used = np.empty((most, 4), np.int32), np.zeros(width, np.int32), 0
+    for y in range(1, height + 1):
+        above = labels[y - 1]
+        for x in changes(above, labels[y] if y < height else outside, places):
+            found[used, 0], found[used, 1], found[used, 2], found[used, 3] = x, tops[x], y, above[x] - 1
+            used, tops[x] = used + (above[x] > 0), y
+    return _sorted_by(_sorted_by(found[:used], 0)[0], 3)
+
+
+@kernel
+def _sorted_by(rows: Array, column: int) -> tuple[Array, Array]:
+    """A stable counting sort; also where the rows of each value start."""
+    first = np.zeros(rows[:, column].max() + 2 if len(rows) else 1, np.int64)
+    for index in range(len(rows)):
+        first[rows[index, column] + 1] += 1
     first = np.cumsum(first)
-    runs, free = np.empty((first[-1], 3), np.int32), first.copy()
-    for x in range(width):
-        start = 0
-        for y in range(1, height + 1):
-            if y == height or columns[x, y] != columns[x, start]:
-                index = columns[x, start] - 1
-                if index >= 0:
-                    runs[free[index], 0], runs[free[index], 1], runs[free[index], 2] = x, start, y
-                    free[index] += 1
-                start = y
-    return runs, first
+    result, free = np.empty_like(rows), first.copy()
+    for index in range(len(rows)):
+        place = free[rows[index, column]]
+        for part in range(4):
+            result[place, part] = rows[index, part]
+        free[rows[index, column]] = place + 1
+    return result, first
 
 
 @kernel

@@ -9,6 +9,7 @@ from skimage.measure import label
 
 from linelens.arrays import Array, LabelMap, Points
 from linelens.cores import kernel
+from linelens.results.labels import changes
 from linelens.results.reply import Polygon
 
 
@@ -68,15 +69,16 @@ def _trace(labels: LabelMap) -> tuple[Array, Array, Array, Array]:
     """Walk each ring with its owner on the right hand. Pixels that meet only at a corner are apart."""
     height, width = labels.shape
     is_walked = np.zeros((height, width), np.bool_)
+    outside, places = np.zeros(width, labels.dtype), np.empty(width + 1, np.int64)
     points, first, owners, areas = [np.int32(0)], [0], [0], [0]
 
     def owns(owner: int, x: int, y: int) -> bool:
         return bool(0 <= x < width and 0 <= y < height and labels[y, x] == owner)
 
     for top in range(height):
-        for left in range(width):
+        for left in changes(labels[top - 1] if top else outside, labels[top], places):
             owner = labels[top, left]
-            if not owner or is_walked[top, left] or owns(owner, left, top - 1):
+            if not owner or is_walked[top, left]:
                 continue
             x, y, dx, dy, area = left, top, 1, 0, 0
             while dx != 1 or not is_walked[y, x]:
@@ -102,12 +104,10 @@ def _resampled(points: Array, first: Array, rings: Array, count: int) -> Array:
         size = first[ring + 1] - first[ring]
         reach = min(max(size / 40, 1.0), 3.0)
         for place in range(count):
-            middle, total = place * size / count, 0.0
+            middle, x, y, total = place * size / count, 0.0, 0.0, 0.0
             for step in range(int(middle - reach) - 1, int(middle + reach) + 2):
                 weight = max(reach - abs(step - middle), 0)
-                result[index, place, 0] += weight * points[first[ring] + step % size, 0]
-                result[index, place, 1] += weight * points[first[ring] + step % size, 1]
-                total += weight
-            result[index, place, 0] /= total
-            result[index, place, 1] /= total
+                point = first[ring] + (step if 0 <= step < size else step % size)
+                x, y, total = x + weight * points[point, 0], y + weight * points[point, 1], total + weight
+            result[index, place, 0], result[index, place, 1] = x / total, y / total
     return result

@@ -51,18 +51,20 @@ def refined_outlines(picture: Grey | Rgb, labels: LabelMap) -> tuple[Array, Arra
 def level_at(planes: Array, x: float, y: float, channel: int) -> float:
     """The H×W×C picture's value at a point, interpolated."""
     x, y = min(max(x - 0.5, 0), planes.shape[1] - 1), min(max(y - 0.5, 0), planes.shape[0] - 1)
-    left, top = int(x), int(y)
-    right, bottom = min(left + 1, planes.shape[1] - 1), min(top + 1, planes.shape[0] - 1)
-    upper = planes[top, left, channel] * (left + 1 - x) + planes[top, right, channel] * (x - left)
-    lower = planes[bottom, left, channel] * (left + 1 - x) + planes[bottom, right, channel] * (x - left)
-    return float(upper * (top + 1 - y) + lower * (y - top))
+    across, down = x - int(x), y - int(y)
+    # Unsigned indices spare Numba the check for negative ones.
+    left, top, plane = np.uint64(int(x)), np.uint64(int(y)), np.uint64(channel)
+    right, bottom = left + np.uint64(across > 0), top + np.uint64(down > 0)
+    upper = planes[top, left, plane] * (1 - across) + planes[top, right, plane] * across
+    lower = planes[bottom, left, plane] * (1 - across) + planes[bottom, right, plane] * across
+    return float(upper * (1 - down) + lower * down)
 
 
 @kernel
 def _shifts(planes: Array, labels: LabelMap, outlines: Array, outward: Array, reaches: Array) -> Array:
     """How far along its normal each point is from the centre of the steepest change."""
     height, width, channels = planes.shape
-    shifts = np.zeros(outlines.shape[:2])
+    shifts, previous = np.zeros(outlines.shape[:2]), np.zeros(channels)
     for index in range(len(outlines)):
         steps = int(reaches[index] / _STEP)
         rises = np.empty(2 * steps)
@@ -72,14 +74,14 @@ def _shifts(planes: Array, labels: LabelMap, outlines: Array, outward: Array, re
             far_x, far_y = x + dx * steps, y + dy * steps
             if not (0 <= far_x < width and 0 <= far_y < height) or labels[int(far_y), int(far_x)]:
                 continue
-            rises[:] = 0
-            for channel in range(channels):
-                previous = level_at(planes, x - dx * steps, y - dy * steps, channel)
-                for step in range(2 * steps):
+            steepest = 0.0
+            for step in range(-1, 2 * steps):
+                rise = 0.0
+                for channel in range(channels):
                     level = level_at(planes, x + dx * (step + 1 - steps), y + dy * (step + 1 - steps), channel)
-                    rises[step] += abs(level - previous)
-                    previous = level
-            steepest = rises.max()
+                    rise, previous[channel] = rise + abs(level - previous[channel]), level
+                if step >= 0:
+                    rises[step], steepest = rise, max(steepest, rise)
             if steepest < _LEAST_RISE * _STEP * channels:
                 continue
             # Shading and texture change the level too; what they add is taken off.

@@ -53,6 +53,9 @@ class Course(ABC):
     def illustrate(self, model: Model) -> list[tuple[str, Rgb]]:
         """Some held-out frames with the model's answers, each with a caption."""
 
+    def prepare(self, device: str, is_resumed: bool) -> None:  # noqa: B027
+        """Called before the first step, once the network is on its device."""
+
     def calibrate(self, model: Model) -> dict[str, Any]:
         """Card fields to set from the held-out frames, once training is over."""
         return {}

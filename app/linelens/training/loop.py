@@ -59,6 +59,7 @@ class Loop:
     def run(self) -> None:
         """Train, and leave the best weights in the network."""
         state, saved = self.state, time.monotonic()
+        self.course.prepare(self.device, is_resumed=bool(state.checks))
         if not state.checks:
             self._check()
         began, next_check = time.monotonic() - state.seconds, self._done() + 1 / _CHECKS

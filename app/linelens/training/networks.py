@@ -1,4 +1,4 @@
-"""The segmentation networks. Both map N×3×H×W floats to N×outputs×H×W logits."""
+"""The segmentation networks. All map N×3×H×W floats to N×outputs×H×W logits."""
 
 from itertools import pairwise
 
@@ -42,7 +42,7 @@ class LeanUNet(nn.Module):
         )
         self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(channels))
         self.merge = nn.ModuleList(convolution(fine, fine) for fine in channels[:-1])
-        self.head = nn.Conv2d(width, 4 * outputs, 3, padding=1)
+        self.head: nn.Module = nn.Conv2d(width, 4 * outputs, 3, padding=1)
 
     def forward(self, pictures: Tensor) -> Tensor:
         return self.decode(self.encode(pictures))
@@ -59,7 +59,37 @@ class LeanUNet(nn.Module):
         for level in reversed(range(len(self.merge))):
             coarse = functional.interpolate(self.narrow[level](features), scale_factor=2)
             features = self.merge[level](levels[level] + coarse)
-        return functional.pixel_shuffle(self.head(features), 2)
+        return _pixel_shuffle(self.head(features))
+
+
+class SlimUNet(LeanUNet):
+    """The lean U-Net in three fifths of the time: its costliest convolutions are split, as in MobileNet.
+
+    The coarse levels, which hold most of the weights and take little time, stay whole.
+    """
+
+    SPLIT = ("merge.0", "merge.1", "merge.2", "down.0.1.body", "down.1.1.body", "head")
+
+    def __init__(self, outputs: int, width: int = 16) -> None:
+        super().__init__(outputs, width)
+        for name, level in zip(self.SPLIT, (1, 2, 3, 2, 3), strict=False):
+            channels = width * level
+            hidden = channels * (level + 1) // 2
+            widen = nn.Conv2d(channels, hidden, 1, bias=False)
+            layers = (widen, _by_channel(hidden), nn.ReLU(inplace=True), *convolution(hidden, channels, size=1))
+            self.set_submodule(name, nn.Sequential(*layers))
+        self.head = nn.Sequential(_by_channel(width), nn.Conv2d(width, 4 * outputs, 1))
+
+
+def _by_channel(channels: int) -> nn.Conv2d:
+    return nn.Conv2d(channels, channels, 3, padding=1, groups=channels)
+
+
+def _pixel_shuffle(planes: Tensor) -> Tensor:
+    """As PyTorch's by 2, in two steps for which ONNX Runtime has fast paths."""
+    count, _, height, width = planes.shape
+    rows = planes.reshape(-1, 2, height * width).transpose(1, 2).reshape(-1, 2, height, 2 * width)
+    return rows.transpose(1, 2).reshape(count, -1, 2 * height, 2 * width)
 
 
 class UNet(nn.Module):

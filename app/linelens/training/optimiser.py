@@ -39,10 +39,11 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 
 def muon_and_adam(network: nn.Module, pace: float) -> list[torch.optim.Optimizer]:
-    """Muon for the hidden kernels; Adam for the head, biases and norms."""
+    """Muon for the hidden kernels that mix channels; Adam for the rest."""
     kernels: list[Tensor] = []
     rest: list[Tensor] = []
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:
-            (kernels if parameter.ndim == 4 and not name.startswith("head") else rest).append(parameter)
+            mixes_channels = parameter.ndim == 4 and parameter.shape[1] > 1
+            (kernels if mixes_channels and not name.startswith("head") else rest).append(parameter)
     return [Muon(kernels, 0.02 * pace), torch.optim.AdamW(rest, 0.004 * pace, weight_decay=0, fused=True)]

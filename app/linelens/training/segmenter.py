@@ -34,21 +34,25 @@ from linelens.inference.registry import SHIPPED
 from linelens.scenes.scene import Rng, chance, log_uniform
 from linelens.tasks.objects.scale import FIRST_LOOK_PX
 from linelens.training.augment import random_view, weathered
-from linelens.training.course import as_floats, weights_file
+from linelens.training.course import weights_file
 from linelens.training.dino import BACKBONE
+from linelens.training.distilling import imitation_loss, take_over
 from linelens.training.finder import FinderCourse
 from linelens.training.guided import GuidedUNet
-from linelens.training.networks import LeanUNet, UNet
+from linelens.training.networks import LeanUNet, SlimUNet, UNet
 from linelens.training.optimiser import muon_and_adam
 from linelens.training.plan import Plan
 from linelens.training.samples import Sample, depth_inside
 
-_NETWORKS: dict[str, Callable[[int, int], nn.Module]] = {"lean": LeanUNet, "guided": GuidedUNet, "unet": UNet}
+_NETWORKS: dict[str, Callable[[int, int], nn.Module]] = {"slim": SlimUNet, "lean": LeanUNet, "guided": GuidedUNet, "unet": UNet}
+_KIN = {("lean", "slim"), ("slim", "guided")}
+"""A network of the first kind can start one of the second."""
 _OBJECT_PX = {"pv": 22.0, "grains": 18.0, "cells": 18.0}
 _SIDE = {"pv": 192, "grains": 160, "cells": 160, "cracks": 192, "defects": 192}
 _THRESHOLDS = {"cells": (0.5, 0.6), "cracks": (0.5, 0.35, 0.65, 0.2), "defects": (0.7, 0.8, 0.6, 0.9, 0.5, 0.35)}
 """Those to choose from, where edges are soft; the first wins a tie."""
 _BATCH = 8
+_TAKE_OVER_BATCHES = 60
 _DICE_SLACK_PX = 120
 _CORE_DEPTH = 0.3
 """The core reaches 1 this far inside an object, as a share of its width."""
@@ -57,6 +61,7 @@ _CORE_DEPTH = 0.3
 class SegmenterCourse(FinderCourse):
     output_names = ("maps",)
     method = "unet"
+    _teacher: LeanUNet | None = None
 
     def __init__(self, plan: Plan, datasets: list[Dataset]) -> None:
         self._counts_objects = plan.task in _OBJECT_PX
@@ -79,25 +84,38 @@ class SegmenterCourse(FinderCourse):
         inherited = read_card(start.with_suffix(".json")).training if start else None
         architecture = inherited.architecture if inherited else plan.architecture
         self.width = (inherited.width if inherited else plan.width) or (64 if architecture == "unet" else 16)
-        is_kin = architecture == plan.architecture or (architecture, plan.architecture) == ("lean", "guided")
+        is_kin = architecture == plan.architecture or (architecture, plan.architecture) in _KIN
         if not is_kin or plan.width not in (None, self.width):
             raise ModelError(f"{start} is a {architecture} network of width {self.width}. Match it, or add --afresh.")
         self.network = _NETWORKS[plan.architecture](len(self.card.outputs), self.width)
         self.backbone = BACKBONE if plan.architecture == "guided" else None
         if start:
-            self._inherit(start)
+            self._inherit(start, is_teacher=(architecture, plan.architecture) == ("lean", "slim"))
 
-    def _inherit(self, start: Path) -> None:
-        weights, own = torch.load(start, "cpu"), self.network.state_dict()
+    def _inherit(self, start: Path, is_teacher: bool) -> None:
         card = read_card(start.with_suffix(".json"))
         if (card.object_px is None) != (self.card.object_px is None):
             raise ModelError(f"{start} is a model for {card.task}, which cannot start one for {self.card.task}.")
-        for name in ("head.weight", "head.bias"):
-            # The head keeps its mask, core and size; classes start anew.
+        assert self.width
+        heir = LeanUNet(len(self.card.outputs), self.width) if is_teacher else self.network
+        weights, own = torch.load(start, "cpu"), heir.state_dict()
+        for name in [name for name in own if name.startswith("head")][-2:]:
+            # The last layer keeps its mask, core and size; classes start anew.
             kept = len(weights[name]) // len(card.outputs) * (len(card.outputs) - len(card.classes))
             weights[name] = torch.cat([weights[name][:kept], own[name][kept:]])
-        self.network.load_state_dict(own | weights)
+        heir.load_state_dict(own | weights)
         self.started_from, self.inherited_data = start.stem, card.data
+        if is_teacher:
+            assert isinstance(heir, LeanUNet)
+            self._teacher = heir.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def prepare(self, device: str, is_resumed: bool) -> None:
+        if self._teacher:
+            self._teacher.to(device)
+        if self._teacher and isinstance(self.network, SlimUNet) and not is_resumed:
+            rng = np.random.default_rng(self.plan.seed)
+            crops = np.concatenate([self.batch(rng)[0] for _ in range(_TAKE_OVER_BATCHES)])
+            take_over(self.network, self._teacher, _centred(torch.from_numpy(crops).to(device)))
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
         return muon_and_adam(self.network, pace=0.5 if self.started_from else 1)
@@ -138,7 +156,12 @@ class SegmenterCourse(FinderCourse):
 
     def loss(self, network: nn.Module, batch: list[Tensor]) -> Tensor:
         pictures, targets, judged = batch
-        logits = network(_centred(pictures)).float()
+        pictures = _centred(pictures)
+        logits = network(pictures).float()
+        loss = self._against_truth(logits, targets, judged)
+        return loss + imitation_loss(logits, self._teacher, pictures) if self._teacher else loss
+
+    def _against_truth(self, logits: Tensor, targets: Tensor, judged: Tensor) -> Tensor:
         mask, found = targets[:, 0] * judged, logits[:, 0].sigmoid() * judged
         # Dice keeps thin, rare objects from being outvoted by the background. Taken crop by crop, it also gives
         # a hairline as much say as a wide crack, and a false alarm on a sound surface as much as a miss.
@@ -196,7 +219,8 @@ def _dice(shared: Tensor, drawn: Tensor) -> Tensor:
 
 
 def _centred(pictures: Tensor) -> Tensor:
-    return (as_floats(pictures) - 0.5) * 4
+    """N×H×W×3 uint8 as N×3×H×W from -2 to 2."""
+    return (pictures.permute(0, 3, 1, 2).float() - 127.5) * (4 / 255)
 
 
 class _Served(nn.Module):

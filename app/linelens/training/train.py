@@ -25,6 +25,7 @@ from linelens.training.segmenter import SegmenterCourse
 from linelens.training.teaching import Teaching
 
 _COURSES: dict[str, Callable[[Plan, list[Dataset]], Course]] = {
+    "slim": SegmenterCourse,
     "lean": SegmenterCourse,
     "guided": SegmenterCourse,
     "unet": SegmenterCourse,

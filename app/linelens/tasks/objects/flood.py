@@ -1,46 +1,50 @@
-"""Marker watershed on 8-bit heights, with a bucket queue: linear time, and no dividing lines."""
+"""Marker watershed on 8-bit heights, level by level: linear time, and no dividing lines."""
 
+import cv2
 import numpy as np
 
 from linelens.arrays import Array, Grey, LabelMap, Mask
 from linelens.cores import kernel
 
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
 
 def flooded(markers: LabelMap, heights: Grey, mask: Mask) -> LabelMap:
     """Grow the markers over the mask, highest pixels first. Parts that no marker reaches stay 0."""
     labels = np.ascontiguousarray(markers * mask, np.int32)
-    _flood(labels.ravel(), heights.ravel(), mask.ravel(), labels.shape[1], np.empty(labels.size, np.int32))
+    levels, is_open = np.maximum(heights, 1) * mask, mask & (labels == 0)
+    shore = np.flatnonzero(cv2.dilate(is_open.view(np.uint8), _CROSS).view(bool) & mask & ~is_open)
+    _flood(labels.ravel(), levels.ravel(), (levels * is_open).ravel(), shore, labels.shape[1])
     return labels
 
 
 @kernel
-def _flood(labels: Array, heights: Array, mask: Array, width: int, following: Array) -> None:
-    first, last = np.full(256, -1, np.int32), np.full(256, -1, np.int32)
+def _flood(labels: Array, levels: Array, dry: Array, shore: Array, width: int) -> None:
+    """`dry` holds the level of each pixel still to be reached, and 0 elsewhere.
 
-    def enqueue(pixel: int, level: int) -> None:
-        following[pixel] = -1
-        if first[level] < 0:
-            first[level] = pixel
-        else:
-            following[last[level]] = pixel
-        last[level] = pixel
+    All queues share one array, the highest level's last. The current one also takes the pixels that lie
+    above it, for which the spent queues behind it have just the room. Read in order, they suit the cache.
+    """
+    sizes = np.zeros(257, np.int64)
+    for level in dry:
+        if level:
+            sizes[level + 1] += 1
+    for pixel in shore:
+        sizes[levels[pixel] + 1] += 1
+    starts = np.cumsum(sizes)
+    ends, queue = starts.copy(), np.empty((starts[-1], 2), np.int32)
 
-    def is_open(pixel: int, other: int) -> bool:
-        if other < 0 or other >= labels.size or labels[other] or not mask[other]:
-            return False
-        return abs(other - pixel) == width or other // width == pixel // width
+    def enqueue(pixel: int, label: int, level: int) -> None:
+        queue[ends[level], 0], queue[ends[level], 1], labels[pixel], dry[pixel] = pixel, label, label, 0
+        ends[level] += 1
 
-    for pixel in range(labels.size):
-        if labels[pixel]:
-            for step in (-width, -1, 1, width):
-                if is_open(pixel, pixel + step):
-                    enqueue(pixel, heights[pixel])
-                    break
-    for level in range(255, -1, -1):
-        while first[level] >= 0:
-            pixel = first[level]
-            first[level] = following[pixel]
-            for step in (-width, -1, 1, width):
-                if is_open(pixel, pixel + step):
-                    labels[pixel + step] = labels[pixel]
-                    enqueue(pixel + step, min(level, heights[pixel + step]))
+    for pixel in shore:
+        enqueue(pixel, labels[pixel], levels[pixel])
+    for level in range(255, 0, -1):
+        place = starts[level]
+        while place < ends[level]:
+            pixel, label, x = queue[place, 0], queue[place, 1], queue[place, 0] % width
+            place += 1
+            for other in (pixel - width, pixel - (x > 0), pixel + (x < width - 1), pixel + width):
+                if 0 <= other < len(dry) and dry[other]:
+                    enqueue(other, label, min(level, dry[other]))

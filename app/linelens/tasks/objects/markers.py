@@ -6,7 +6,7 @@ import numpy as np
 from linelens.arrays import Array, Grey, LabelMap, Mask
 from linelens.cores import kernel
 from linelens.results.findings import Findings
-from linelens.results.labels import pieces_of, relabelled, statistics
+from linelens.results.labels import contacts, pieces_of, relabelled, statistics
 from linelens.results.unions import root_of, roots_of
 from linelens.tasks.objects.enlarge import at_full_size
 from linelens.tasks.objects.flood import flooded
@@ -28,7 +28,7 @@ def basins(mask: Mask, radius: float, neck: float) -> LabelMap:
     labels = flooded(summits, heights, mask)
     tops = np.r_[0, statistics(summits, heights, count)[3]]
     # Half a pixel of depth is the noise of a digital outline.
-    return _renumbered(labels, _over_high_passes(_contacts(labels, heights), tops, float(neck), 40 / radius))
+    return _renumbered(labels, _over_high_passes(_passes(labels, heights), tops, float(neck), 40 / radius))
 
 
 def without_crumbs(labels: LabelMap, least_area: float) -> LabelMap:
@@ -36,7 +36,7 @@ def without_crumbs(labels: LabelMap, least_area: float) -> LabelMap:
     areas = np.bincount(labels.ravel())
     if not (areas[1:] < least_area).any():
         return labels
-    return _renumbered(labels, _into_neighbours(_contacts(labels, depth_of(labels > 0)), areas, float(least_area)))
+    return _renumbered(labels, _into_neighbours(_passes(labels, depth_of(labels > 0)), areas, float(least_area)))
 
 
 def usual_area(labels: LabelMap) -> float:
@@ -51,43 +51,30 @@ def as_findings(labels: LabelMap, foreground: Foreground, shape: tuple[int, int]
     return Findings(at_full_size(labels, confidence, foreground.threshold, shape), working_scale=foreground.scale)
 
 
-def _contacts(labels: LabelMap, heights: Array) -> Array:
+def _passes(labels: LabelMap, heights: Array) -> Array:
     """Each pixel edge between two regions: both labels and the lower of its two heights, highest first."""
-    contacts = _pixel_edges(np.ascontiguousarray(labels), cv2.convertScaleAbs(heights))
-    ranked: Array = contacts[np.argsort(-contacts[:, 2], kind="stable")]
+    sides = contacts(labels)
+    levels = cv2.convertScaleAbs(heights).ravel()[sides].min(1)
+    ranked: Array = np.c_[labels.ravel()[sides], levels][np.argsort(255 - levels, kind="stable")]
     return ranked
 
 
 @kernel
-def _pixel_edges(labels: LabelMap, heights: Grey) -> Array:
-    found = [np.int32(0)]
-    height, width = labels.shape
-    for y in range(height):
-        for x in range(width):
-            for row, column in ((y, min(x + 1, width - 1)), (min(y + 1, height - 1), x)):
-                if labels[y, x] and labels[row, column] and labels[y, x] != labels[row, column]:
-                    found.append(labels[y, x])
-                    found.append(labels[row, column])
-                    found.append(np.int32(min(heights[y, x], heights[row, column])))
-    return np.array(found)[1:].reshape(-1, 3)
-
-
-@kernel
-def _over_high_passes(contacts: Array, tops: Array, neck: float, noise: float) -> Array:
+def _over_high_passes(passes: Array, tops: Array, neck: float, noise: float) -> Array:
     parents = np.arange(len(tops), dtype=np.uint32)
-    for index in range(len(contacts)):
-        one, other = root_of(parents, contacts[index, 0]), root_of(parents, contacts[index, 1])
-        lower, saddle = min(tops[one], tops[other]), contacts[index, 2]
+    for index in range(len(passes)):
+        one, other = root_of(parents, passes[index, 0]), root_of(parents, passes[index, 1])
+        lower, saddle = min(tops[one], tops[other]), passes[index, 2]
         if saddle > neck * lower or lower - saddle < noise:
             parents[other], tops[one] = one, max(tops[one], tops[other])
     return roots_of(parents)
 
 
 @kernel
-def _into_neighbours(contacts: Array, areas: Array, least_area: float) -> Array:
+def _into_neighbours(passes: Array, areas: Array, least_area: float) -> Array:
     parents = np.arange(len(areas), dtype=np.uint32)
-    for index in range(len(contacts)):
-        one, other = root_of(parents, contacts[index, 0]), root_of(parents, contacts[index, 1])
+    for index in range(len(passes)):
+        one, other = root_of(parents, passes[index, 0]), root_of(parents, passes[index, 1])
         if one != other and min(areas[one], areas[other]) < least_area:
             parents[other], areas[one] = one, areas[one] + areas[other]
     return roots_of(parents)

@@ -4,6 +4,7 @@ import numpy as np
 
 from linelens.arrays import Array, LabelMap
 from linelens.cores import kernel
+from linelens.results.labels import changes
 from linelens.results.unions import root_of
 
 _BLOCK = 16
@@ -32,17 +33,13 @@ def _runs(clusters: Array) -> tuple[Array, Array]:
         row = clusters[y]
         for x in range(width - 1):
             count += row[x] != row[x + 1]
-    runs, row_starts, used = np.empty((count + 1, 2), np.int32), np.zeros(height + 1, np.int64), np.uint64(0)
+    runs, row_starts, places = np.empty((count, 2), np.int32), np.zeros(height + 1, np.int64), np.empty(width, np.int64)
     for y in range(height):
-        row = clusters[y]
-        for x in range(width - 1):
-            # Writing always and advancing sometimes avoids a branch that cannot be predicted.
-            runs[used, 0], runs[used, 1] = x + 1, row[x]
-            used += np.uint64(row[x] != row[x + 1])
-        runs[used, 0], runs[used, 1] = width, row[width - 1]
-        used += np.uint64(1)
-        row_starts[y + 1] = used
-    return runs[:count], row_starts
+        row, used = clusters[y], row_starts[y]
+        for x in changes(row[:-1], row[1:], places):
+            runs[used, 0], runs[used, 1], used = x + 1, row[x], used + 1
+        runs[used, 0], runs[used, 1], row_starts[y + 1] = width, row[width - 1], used + 1
+    return runs, row_starts
 
 
 @kernel
