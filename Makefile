@@ -56,7 +56,7 @@ bench: .venv-bench/.installed .venv-peers/.installed
 
 .venv-bench/.installed: $(SOURCES) | .venv/bin/uv
 	.venv/bin/uv venv --quiet --clear --python $(PYTHON) .venv-bench
-	$(INSTALL) --python .venv-bench --editable . cython psutil setuptools wheel
+	$(INSTALL) --python .venv-bench --editable . --compile-bytecode cython psutil setuptools wheel
 	.venv/bin/uv pip uninstall --quiet --python .venv-bench opencv-python-headless
 	$(INSTALL) --python .venv-bench --no-deps --no-build-isolation fast-slic opencv-contrib-python-headless
 	touch $@
@@ -67,7 +67,7 @@ bench: .venv-bench/.installed .venv-peers/.installed
 
 # Compiling the kernels now keeps the first start short.
 .venv/.installed: $(SOURCES) | .venv/bin/uv
-	$(INSTALL) --python .venv --editable .
+	$(INSTALL) --python .venv --editable . --compile-bytecode
 	@echo "Compiling the kernels, once; this takes about a minute."
 	.venv/bin/python -m linelens.service.warm_up
 	touch $@

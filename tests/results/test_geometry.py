@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from pycocotools import mask as coco
-from skimage.measure import points_in_poly
+from skimage import measure
 
 from linelens.results.components import rounded
 from linelens.results.labels import only, statistics, touching_pairs
 from linelens.results.regions import Regions
 from linelens.results.rings import polygons
 from linelens.results.subpixel import refined_outlines
+from linelens.tasks.objects.flood import flooded
 
 label_maps = arrays(
     np.int32, array_shapes(min_dims=2, max_dims=2, max_side=12), elements=st.integers(0, 3), fill=st.nothing()
@@ -47,8 +48,8 @@ def test_polygons_with_holes_and_pieces_enclose_exactly_the_pixels(labels):
     centres = np.argwhere(labels >= 0)[:, ::-1] + 0.5
     for label, pieces in enumerate(polygons(labels), 1):
         cover = sum(
-            points_in_poly(centres, piece["exterior"]).astype(int)
-            - sum(points_in_poly(centres, hole) for hole in piece["holes"])
+            measure.points_in_poly(centres, piece["exterior"]).astype(int)
+            - sum(measure.points_in_poly(centres, hole) for hole in piece["holes"])
             for piece in pieces
         )
         assert np.array_equal(cover.reshape(labels.shape), labels == label)
@@ -91,3 +92,19 @@ def test_outlines_lie_within_three_hundredths_of_a_pixel(radius, blur):
 
 def test_rounding_keeps_small_and_large_values():
     assert rounded(np.array([0, 1.23456789e-7, 12.345678, 1234567.891])) == [0, 1.2346e-7, 12.346, 1234567.89]
+
+
+@given(label_maps, st.data())
+def test_flooding_gives_each_reachable_pixel_to_a_marker_in_one_piece(markers, data):
+    heights = data.draw(arrays(np.uint8, markers.shape))
+    mask = data.draw(arrays(bool, markers.shape, fill=st.just(True)))
+    seeds = np.where((markers == 1) & mask, np.arange(1, markers.size + 1).reshape(markers.shape), 0)
+    labels, pieces = flooded(seeds, heights, mask), measure.label(mask, connectivity=1)
+    assert np.array_equal(labels > 0, np.isin(pieces, pieces[seeds > 0]))
+    assert np.array_equal(labels[seeds > 0], seeds[seeds > 0])
+    assert measure.label(labels, connectivity=1).max() == np.count_nonzero(seeds)
+
+
+def test_floods_meet_in_the_valley():
+    heights = np.uint8([[200, 90, 250, 180, 120, 30, 100, 200]])
+    assert flooded(np.int32([[1, 0, 0, 0, 0, 0, 0, 2]]), heights, heights > 0).tolist() == [[1, 1, 1, 1, 1, 2, 2, 2]]

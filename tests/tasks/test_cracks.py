@@ -1,10 +1,17 @@
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from skimage.morphology import thin
 
 from linelens import Inspector
 from linelens.results.labels import pieces_of
+from linelens.results.regions import Regions
+from linelens.tasks.cracks.centre_lines import centre_lines
 from linelens.tasks.cracks.join import joined
+from linelens.tasks.cracks.skeleton import Skeleton
 from support import darkness_model, measurements, noisy
 
 
@@ -86,6 +93,27 @@ def test_the_widest_place_is_found_from_the_picture_whatever_the_mask(tmp_path):
     )
     assert measurements(result, "max_width_px") == pytest.approx([8], abs=0.5)
     assert measurements(result, "widest_x") == pytest.approx([280], abs=11)
+
+
+@given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=9), fill=st.nothing()), st.integers(1, 5))
+def test_stretches_walk_the_skeleton_of_scikit_image_once_and_in_order(mask, zoom):
+    mask = mask.repeat(zoom, 0).repeat(zoom, 1)
+    expected = thin(mask)
+    is_fork = expected & (cv2.filter2D(expected.view(np.uint8), -1, np.ones((3, 3)), borderType=0) > 3)
+    near_fork, visits = cv2.dilate(is_fork.view(np.uint8), np.ones((3, 3))) > 0, np.zeros(mask.shape, int)
+    for path, junctions in Skeleton(mask).stretches():
+        np.add.at(visits, (path[:, 1], path[:, 0]), 1)
+        assert (np.abs(np.diff(path, axis=0)).max(1) == 1).all()
+        assert {bool(number) for number in junctions[len(path) == 1 :]} == {near_fork[y, x] for x, y in path[[0, -1]]}
+    assert np.array_equal(visits, expected & ~is_fork)
+
+
+def test_a_stubby_forked_crack_keeps_its_length():
+    labels = np.zeros((80, 80), np.int32)
+    for end in ((22, 40), (58, 40), (40, 56)):
+        cv2.line(labels, (40, 40), end, 1, 10)
+    lines = centre_lines(labels, Regions.of(labels))
+    assert sum(np.hypot(*np.diff(line.points, axis=0).T).sum() for line in lines) == pytest.approx(46, rel=0.2)
 
 
 def test_specks_do_not_bridge_and_are_dropped():

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from linelens import memory
 from linelens.cli.doctor import doctor
 from linelens.cli.evaluate import evaluate
 from linelens.cli.run import run
@@ -28,6 +29,7 @@ app.command()(doctor)
 
 
 def main() -> None:
+    memory.keep_freed()
     try:
         app()
     except (LineLensError, OSError) as error:

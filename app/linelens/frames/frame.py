@@ -60,7 +60,7 @@ class Frame:
     @cached_property
     def levels(self) -> Array:
         """H×W grey in the file's own values."""
-        return as_grey(self.pixels)
+        return self.grey if self.pixels.dtype == np.uint8 else as_grey(self.pixels)
 
     @cached_property
     def rgb(self) -> Rgb:

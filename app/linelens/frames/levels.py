@@ -3,17 +3,30 @@
 import cv2
 import numpy as np
 
-from linelens.arrays import Array, Grey, Rgb
+from linelens.arrays import Array, Grey, Mask, Rgb
 
 _MOST_GAIN = 5
+
+
+def histogram(plane: Grey, where: Mask | None = None) -> Array:
+    """How many pixels have each of the 256 levels."""
+    counts: Array = cv2.calcHist([plane], [0], None if where is None else where.view(np.uint8), [256], [0, 256])
+    return counts.ravel().astype(np.int64)
 
 
 def percentiles(picture: Grey | Rgb, *shares: float) -> Array:
     """The levels below which the given shares (0 to 1) of the values lie."""
     step = max(1, round((picture.size / 2e5) ** 0.5))
-    below = np.cumsum(np.bincount(picture[::step, ::step].ravel(), minlength=256))
+    sample = cv2.resize(picture, [-(-side // step) for side in picture.shape[1::-1]], interpolation=cv2.INTER_NEAREST)
+    below = np.cumsum(histogram(sample.reshape(len(sample), -1)))
     levels: Array = np.searchsorted(below, np.maximum(np.multiply(shares, below[-1]), 1))
     return levels
+
+
+def quantiles(values: Array, *shares: float) -> Array:
+    """Of any numbers, by rank. NumPy's sort is vectorised, and ten times as fast as its `quantile`."""
+    ranked: Array = np.sort(values, None)[np.round(np.multiply(shares, values.size - 1)).astype(int)]
+    return ranked
 
 
 def stretched(picture: Grey | Rgb) -> Grey | Rgb:

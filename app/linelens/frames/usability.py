@@ -42,7 +42,7 @@ def _fault(frame: Frame, is_surface: bool) -> str | None:
         return "flat"
     if frame.pixels.dtype != np.uint8 and _is_stretched_noise(frame, grey, smooth):
         return "only noise"
-    if is_surface and np.mean((smooth < _DARKEST) | (smooth > _BRIGHTEST)) > 0.75:
+    if is_surface and np.count_nonzero((smooth < _DARKEST) | (smooth > _BRIGHTEST)) > 0.75 * smooth.size:
         return "largely black or white"
     if _has_lost_rows(frame.grey, is_surface):
         return "missing some of its rows"

@@ -109,7 +109,10 @@ def _contacts(labels: LabelMap) -> Array:
     height, width = labels.shape
     found, places = [0], np.empty(width + 1, np.int64)
     for y in range(height):
-        for one, other, step in ((labels[y, :-1], labels[y, 1:], 1), (labels[y], labels[min(y + 1, height - 1)], width)):
+        for one, other, step in (
+            (labels[y, :-1], labels[y, 1:], 1),
+            (labels[y], labels[min(y + 1, height - 1)], width),
+        ):
             for x in changes(one, other, places):
                 if one[x] and other[x]:
                     found.append(y * width + x)

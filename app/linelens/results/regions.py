@@ -22,7 +22,7 @@ class Regions:
     """x0, y0, x1, y1, with exclusive maxima."""
     centres: Array
     runs: Array
-    """x, y0, y1 and label index of each vertical run of pixels, by label and then from left to right."""
+    """Each vertical run of pixels, by label and then from left to right. The first columns are x, y0, y1."""
     first_run: Array
 
     @classmethod
@@ -33,6 +33,12 @@ class Regions:
 
     def __len__(self) -> int:
         return len(self.areas)
+
+    def only(self, keep: Array) -> Self:
+        """The kept regions, as if numbered from 1 again."""
+        counts = np.diff(self.first_run)
+        runs, first_run = self.runs[keep.repeat(counts)], np.r_[0, np.cumsum(counts[keep])]
+        return type(self)(self.shape, self.areas[keep], self.boxes[keep], self.centres[keep], runs, first_run)
 
     def rectangles(self) -> Rectangles:
         return Rectangles.around(*_extremes(self.runs, self.first_run))

@@ -16,6 +16,12 @@ def root_of(parents: Array, item: int) -> np.uint32:
     return node
 
 
+def numbered(roots: Array) -> Array:
+    """From `roots_of`: each item's set, counted from 0 in the order of the roots."""
+    numbers: Array = (np.cumsum(roots == np.arange(len(roots))) - 1)[roots]
+    return numbers
+
+
 @kernel
 def roots_of(parents: Array) -> Array:
     for item in range(len(parents)):

@@ -5,6 +5,7 @@ import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from linelens import memory
 from linelens.errors import OptionError
 from linelens.line.delivery import Broker, Courier, Target, Webhook
 from linelens.line.journal import Journal
@@ -18,6 +19,7 @@ from linelens.tasks.inspector import Inspector
 log = logging.getLogger(__name__)
 
 _REFRESH_S = 0.25
+_KEEP_MEMORY_S = 30
 
 
 class Runtime:
@@ -43,7 +45,8 @@ class Runtime:
         self._stopping = threading.Event()
 
     def start(self) -> None:
-        watchers = [threading.Thread(target=job, daemon=True) for job in (self.warm_up, self._follow_recipes)]
+        jobs = (self.warm_up, self._follow_recipes, self._give_back_memory)
+        watchers = [threading.Thread(target=job, daemon=True) for job in jobs]
         for thread in (*self._couriers, *watchers):
             thread.start()
 
@@ -78,3 +81,8 @@ class Runtime:
     def _follow_recipes(self) -> None:
         while self.settings.recipes and not self._stopping.wait(_REFRESH_S):
             self.recipes.refresh()
+
+    def _give_back_memory(self) -> None:
+        """What one huge frame took is not held for ever. The next frames fetch again what they need."""
+        while not self._stopping.wait(_KEEP_MEMORY_S):
+            memory.give_back()

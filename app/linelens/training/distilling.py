@@ -33,7 +33,9 @@ def take_over(pupil: SlimUNet, teacher: LeanUNet, pictures: Tensor) -> None:
         teacher.get_submodule(name).register_forward_hook(lambda _, *seen, name=name: imitate(name, *seen))
         for name in pupil.SPLIT
     ]
-    optimisers = muon_and_adam(nn.ModuleDict({name.replace(".", ""): pupil.get_submodule(name) for name in pupil.SPLIT}), 2)
+    optimisers = muon_and_adam(
+        nn.ModuleDict({name.replace(".", ""): pupil.get_submodule(name) for name in pupil.SPLIT}), 2
+    )
     groups = pictures.split(_PICTURES_A_STEP)
     steps = _ROUNDS * len(groups)
     schedules = [torch.optim.lr_scheduler.LinearLR(each, 1, 0.01, steps) for each in optimisers]

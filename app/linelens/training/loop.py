@@ -1,8 +1,6 @@
 """The one training loop: within a budget, resumable, and keeping the best weights."""
 
 import copy
-import ctypes
-import platform
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -52,7 +50,8 @@ class Loop:
         self._scaler = torch.amp.GradScaler(self.device, enabled=self._half == torch.float16)
         self._losses: list[float] = []
         self.state = State()
-        _tune_for_speed()
+        torch.set_num_threads(cores.available())
+        torch.set_flush_denormal(True)
         if self.plan.checkpoint.exists():
             self._resume()
 
@@ -190,14 +189,3 @@ def _half_precision(device: str) -> torch.dtype | None:
     if device == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
-
-
-def _tune_for_speed() -> None:
-    torch.set_num_threads(cores.available())
-    torch.set_flush_denormal(True)
-    if platform.libc_ver()[0] == "glibc":
-        # Otherwise every step returns its tensors to the kernel and faults them in again.
-        trim_threshold, mmap_threshold = -1, -3
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 1 << 30)
-        libc.mallopt(mmap_threshold, 1 << 25)

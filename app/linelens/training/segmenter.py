@@ -44,7 +44,12 @@ from linelens.training.optimiser import muon_and_adam
 from linelens.training.plan import Plan
 from linelens.training.samples import Sample, depth_inside
 
-_NETWORKS: dict[str, Callable[[int, int], nn.Module]] = {"slim": SlimUNet, "lean": LeanUNet, "guided": GuidedUNet, "unet": UNet}
+_NETWORKS: dict[str, Callable[[int, int], nn.Module]] = {
+    "slim": SlimUNet,
+    "lean": LeanUNet,
+    "guided": GuidedUNet,
+    "unet": UNet,
+}
 _KIN = {("lean", "slim"), ("slim", "guided")}
 """A network of the first kind can start one of the second."""
 _OBJECT_PX = {"pv": 22.0, "grains": 18.0, "cells": 18.0}

@@ -1,16 +1,18 @@
 """The centre lines of cracks: a thinned mask, cut at its junctions and rid of spurs."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from skimage.morphology import skeletonize
 
 from linelens.arrays import Array, LabelMap, Mask, Points
-from linelens.results.labels import pieces_of, relabelled
+from linelens.results.regions import Regions
+from linelens.tasks.cracks.skeleton import Skeleton, Stretch
 
-_AROUND = np.ones((3, 3), np.uint8)
+_MARGIN_PX = 2
 _PINHOLE_PX = 40
 
 
@@ -26,60 +28,69 @@ class Line:
     junctions: tuple[int, int]
     """The junction at each end, or 0 where the end is free."""
 
+    @cached_property
+    def tangents(self) -> Array:
+        if len(self.points) < 2:
+            return np.array([[1.0, 0.0]])
+        along = np.gradient(self.points, axis=0)
+        units: Array = along / np.maximum(np.hypot(*along.T), 1e-9)[:, None]
+        return units
 
-def centre_lines(labels: LabelMap) -> list[Line]:
+
+def centre_lines(labels: LabelMap, regions: Regions) -> list[Line]:
     """One line at least for each label."""
-    mask = labels > 0
-    holes, _ = pieces_of(~mask, 4)
-    solid = mask | (relabelled(holes, np.bincount(holes.ravel())[1:] < _PINHOLE_PX) > 0)
-    depth = np.minimum(cv2.distanceTransform(solid.view(np.uint8), cv2.DIST_L2, 3), max(mask.shape))
-    skeleton = skeletonize(solid)
+    if not len(regions):
+        return []
+    left, top = origin = np.maximum(regions.boxes[:, :2].min(0) - _MARGIN_PX, 0)
+    right, bottom = regions.boxes[:, 2:].max(0) + _MARGIN_PX
+    labels = labels[top:bottom, left:right]
+    solid = _without_pinholes(labels > 0)
+    depth = cv2.distanceTransform(solid.view(np.uint8), cv2.DIST_L2, 3)
+    skeleton = Skeleton(solid)
+    stretches = skeleton.stretches()
     for _ in range(3):
-        paths, junctions = _paths(skeleton)
-        spurs = _spurs(paths, junctions, depth)
-        if not spurs:
+        if not (spurs := _spurs(stretches, depth)):
             break
-        for spur in spurs:
-            skeleton[spur[:, 1], spur[:, 0]] = False
-        skeleton = skeletonize(skeleton)
-    else:
-        paths, junctions = _paths(skeleton)
-    lines = [line for path in paths if (line := _line(path, junctions, labels, depth)).label]
-    for label in set(range(1, labels.max() + 1)) - {line.label for line in lines}:
-        lines.append(_line(np.argwhere(labels == label)[:1, ::-1], junctions, labels, depth))
-    return lines
+        skeleton.prune(np.concatenate(spurs))
+        stretches = skeleton.stretches()
+    lines = [line for stretch in stretches if (line := _line(stretch, labels, depth)).label]
+    for index in set(range(len(regions))) - {line.label - 1 for line in lines}:
+        lines.append(_line((regions.runs[regions.first_run[index], None, :2] - origin, (0, 0)), labels, depth))
+    return [replace(line, points=line.points + origin) for line in lines]
 
 
-def _paths(skeleton: Mask) -> tuple[list[Array], LabelMap]:
-    """The pixels of each stretch, in order, and a map that numbers the surroundings of each junction."""
-    thin = skeleton.view(np.uint8)
-    is_junction = skeleton & (cv2.filter2D(thin, -1, _AROUND, borderType=cv2.BORDER_CONSTANT) > 3)
-    stretches = (skeleton & ~is_junction).view(np.uint8)
-    is_end = cv2.filter2D(stretches, -1, _AROUND, borderType=cv2.BORDER_CONSTANT) <= 2
-    contours, nesting = cv2.findContours(stretches, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    paths = []
-    for index, contour in enumerate(contours):
-        if nesting[0, index, 3] < 0:
-            # A contour runs out along a thin line and back again, but only once around a ring.
-            pixels = contour[:, 0]
-            ends = np.flatnonzero(is_end[pixels[:, 1], pixels[:, 0]])
-            paths.append(np.roll(pixels, -ends[0], 0)[: len(pixels) // 2 + 1] if len(ends) else pixels)
-    return paths, pieces_of(cv2.dilate(is_junction.view(np.uint8), _AROUND) > 0)[0]
+def _without_pinholes(mask: Mask) -> Mask:
+    """Fills the mask itself."""
+    plane = mask.view(np.uint8)
+    outlines, nesting = cv2.findContours(plane, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    for index in np.flatnonzero(nesting[0, :, 3] >= 0):
+        # Pick's theorem gives the pixels inside an outline.
+        if cv2.contourArea(hole := outlines[index]) - len(hole) / 2 + 1 < _PINHOLE_PX:
+            cv2.fillPoly(plane, [hole], 1)
+    return mask
 
 
-def _ends(path: Array, plane: Array) -> tuple[int, int]:
-    return int(plane[path[0, 1], path[0, 0]]), int(plane[path[-1, 1], path[-1, 0]])
-
-
-def _spurs(paths: list[Array], junctions: LabelMap, depth: Array) -> list[Array]:
+def _spurs(stretches: list[Stretch], depth: Array) -> list[Array]:
     """Side twigs no longer than the crack is wide come from its rough banks."""
-    twigs = (path for path in paths if _ends(path, junctions).count(0) == 1)
-    return [twig for twig in twigs if len(twig) < 6 + 3 * max(_ends(twig, depth))]
+    twigs, on_a_line = defaultdict(list), set[int]()
+    for path, junctions in stretches:
+        if junctions.count(0) == 1 and len(path) < 6 + 3 * float(max(depth[y, x] for x, y in (path[0], path[-1]))):
+            twigs[max(junctions)].append(path)
+        else:
+            on_a_line.update(junctions)
+    # A stubby crack is all twigs, and its two longest are its line.
+    return [
+        path
+        for junction, paths in twigs.items()
+        for path in (paths if junction in on_a_line else sorted(paths, key=len)[:-2])
+    ]
 
 
-def _line(path: Array, junctions: LabelMap, labels: LabelMap, depth: Array) -> Line:
+def _line(stretch: Stretch, labels: LabelMap, depth: Array) -> Line:
+    path, at_junction = stretch
     x, y = path.T
-    half_widths, at_junction = depth[y, x], _ends(path, junctions)
+    # A mask that fills the frame has no bank, and so an endless depth.
+    half_widths = np.minimum(depth[y, x], max(depth.shape))
     # Smoothing takes out the pixel steps, which would add up to 8% to the length. Odd mirroring keeps the ends.
     sigma = 1.5 + 0.3 * float(half_widths.mean())
     margin = int(4 * sigma) + 1

@@ -3,12 +3,12 @@
 The network's convolutions run once over the frame, and each patch reads its answer at its centre.
 """
 
-from collections import defaultdict
 from typing import Literal
 
 import cv2
 import numpy as np
 from pydantic import Field
+from scipy.sparse import csr_array
 
 from linelens.arrays import Array, Grey, LabelMap, Mask
 from linelens.frames.frame import Frame
@@ -132,17 +132,21 @@ def _grown(is_crack: Array, superpixels: LabelMap, centres: Array, darkness: Gre
     Steps are kept while they are about as dark as the crack, and fainter ones if they reach another piece.
     """
     _, means, _, peaks = statistics(superpixels, darkness, len(centres))
-    shade, neighbours = means + peaks / 4, defaultdict(list)
-    pairs = touching_pairs(superpixels) - 1
-    for one, other in np.r_[pairs, pairs[:, ::-1]].tolist():
-        neighbours[one].append(other)
+    shade, pairs = means + peaks / 4, touching_pairs(superpixels) - 1
+    links = np.r_[pairs, pairs[:, ::-1]]
+    graph = csr_array((np.ones(len(links), bool), links.T), (len(centres),) * 2)
+
+    def neighbours(index: int) -> list[int]:
+        others: list[int] = graph.indices[graph.indptr[index] : graph.indptr[index + 1]].tolist()
+        return others
+
     pieces = statistics(superpixels, pieces_of(relabelled(superpixels, is_crack) > 0)[0], len(centres))[3]
     grown, usual = is_crack.copy(), np.median(shade)
 
     def follow(end: int, heading: Array) -> None:
         path, faint_steps = [end], 0
         while faint_steps < _FAINT_STEPS and len(path) < _MOST_STEPS:
-            ahead = [other for other in neighbours[path[-1]] if (centres[other] - centres[path[-1]]) @ heading > 0]
+            ahead = [other for other in neighbours(path[-1]) if (centres[other] - centres[path[-1]]) @ heading > 0]
             if any(is_crack[other] and pieces[other] != pieces[end] for other in ahead):
                 grown[path] = True
                 break
@@ -154,11 +158,11 @@ def _grown(is_crack: Array, superpixels: LabelMap, centres: Array, darkness: Gre
             grown[best] |= not faint_steps
 
     for end in np.flatnonzero(is_crack).tolist():
-        behind = [other for other in neighbours[end] if is_crack[other]]
+        behind = [other for other in neighbours(end) if is_crack[other]]
         if 1 <= len(behind) <= 2:
             follow(end, centres[end] - centres[behind].mean(0))
-        elif neighbours[end] and not behind:
-            along = centres[max(neighbours[end], key=shade.__getitem__)] - centres[end]
+        elif neighbours(end) and not behind:
+            along = centres[max(neighbours(end), key=shade.__getitem__)] - centres[end]
             follow(end, along)
             follow(end, -along)
     return grown

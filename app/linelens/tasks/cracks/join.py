@@ -24,25 +24,22 @@ def joined(mask: Mask, gap_px: float, min_length_px: float) -> LabelMap:
 
 def _bridges(mask: Array, gap_px: float) -> list[tuple[list[int], list[int]]]:
     """The shortest links that leave no two near pieces apart."""
-    outlines = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     if len(outlines) < 2 or not gap_px:
         return []
-    labels, count = pieces_of(mask)
-    points = np.concatenate([outline[:: max(_POINT_SPACING, int(gap_px / 8)), 0] for outline in outlines])
-    owners = labels[points[:, 1], points[:, 0]]
-    lengths = np.zeros(count + 1)
-    np.maximum.at(
-        lengths,
-        [labels[outline[0, 0, 1], outline[0, 0, 0]] for outline in outlines],
-        [np.hypot(*cv2.boundingRect(outline)[2:]) for outline in outlines],
-    )
+    # A piece is known by its outer outline, which is the parent of its holes'.
+    count, parents = len(outlines), nesting[0, :, 3]
+    pieces = np.where(parents < 0, np.arange(count), parents)
+    samples = [outline[:: max(_POINT_SPACING, int(gap_px / 8)), 0] for outline in outlines]
+    points, owners = np.concatenate(samples), pieces.repeat([*map(len, samples)])
+    lengths = np.hypot(*np.array([cv2.boundingRect(outline)[2:] for outline in outlines]).T)
     pairs = KDTree(points).query_pairs(gap_px, output_type="ndarray")
     pairs = pairs[owners[pairs[:, 0]] != owners[pairs[:, 1]]]
     gaps = np.hypot(*(points[pairs[:, 0]] - points[pairs[:, 1]]).T)
     within_reach = gaps <= 3 + 1.5 * lengths[owners[pairs]].min(1)
     pairs = pairs[within_reach][np.argsort(gaps[within_reach], kind="stable")]
-    keys = np.sort(owners[pairs], 1).astype(np.int64) @ (count + 1, 1)
-    groups, bridges = DisjointSet(range(count + 1)), []
+    keys = np.sort(owners[pairs], 1).astype(np.int64) @ (count, 1)
+    groups, bridges = DisjointSet(range(count)), []
     for first, second in pairs[np.sort(np.unique(keys, return_index=True)[1])]:
         if groups.merge(owners[first], owners[second]):
             bridges.append((points[first].tolist(), points[second].tolist()))

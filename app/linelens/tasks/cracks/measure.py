@@ -12,12 +12,11 @@ from linelens.arrays import Array, Grey
 from linelens.results.components import rounded
 from linelens.tasks.cracks.centre_lines import Line, centre_lines
 from linelens.tasks.cracks.options import CrackOptions
-from linelens.tasks.cracks.widths import tangents, widths
+from linelens.tasks.cracks.widths import widths
 from linelens.tasks.measuring import Measured, Subject
 
 _BLUR_PX = 1.25
 """The width that pixels and interpolation alone give an infinitely thin line."""
-_MARGIN_PX = 2
 
 
 class CrackMeasurements(TypedDict):
@@ -50,11 +49,8 @@ class CrackSummary(TypedDict):
 
 def measure(subject: Subject, options: CrackOptions) -> Measured:
     by_label: list[list[Line]] = [[] for _ in range(len(subject.regions))]
-    if by_label:
-        left, top = np.maximum(subject.regions.boxes[:, :2].min(0) - _MARGIN_PX, 0)
-        right, bottom = subject.regions.boxes[:, 2:].max(0) + _MARGIN_PX
-        for line in centre_lines(subject.findings.labels[top:bottom, left:right]):
-            by_label[line.label - 1].append(replace(line, points=np.add(line.points, (left, top))))
+    for line in centre_lines(subject.findings.labels, subject.regions):
+        by_label[line.label - 1].append(line)
     cracks = [_crack(subject.frame.grey, lines, subject.mm_per_px, options) for lines in by_label]
     classes = [crack.pop("label") for crack in cracks]
     summary = {"cracked_share": subject.covered_share()}
@@ -68,7 +64,7 @@ def measure(subject: Subject, options: CrackOptions) -> Measured:
 def _crack(
     grey: Grey, lines: list[Line], mm_per_px: tuple[float, float] | None, options: CrackOptions
 ) -> dict[str, Any]:
-    points, along = np.concatenate([line.points for line in lines]), np.concatenate([*map(tangents, lines)])
+    points, along = np.concatenate([line.points for line in lines]), np.concatenate([line.tangents for line in lines])
     steps = np.concatenate([np.diff(line.points, axis=0) for line in lines])
     across = _sharpened(np.concatenate([widths(grey, line) for line in lines]))
     if np.isnan(across).all():

@@ -11,6 +11,7 @@ from pydantic import Field
 from linelens.arrays import Array, Grey, Mask
 from linelens.cores import kernel
 from linelens.frames.frame import Frame
+from linelens.frames.levels import quantiles
 from linelens.frames.resize import resized, scaled
 from linelens.results.findings import Findings
 from linelens.results.labels import pieces_of, relabelled, statistics
@@ -73,7 +74,7 @@ def _evidence(grey: Grey) -> tuple[Array, Array]:
 
 def _standardised(plane: Array, least: float) -> Array:
     step = max(1, round((plane.size / 2e4) ** 0.5))
-    middle, high = np.percentile(plane[::step, ::step], (50, 84))
+    middle, high = quantiles(plane[::step, ::step], 0.5, 0.84)
     return (plane - np.float32(middle)) * np.float32(1 / max(high - middle, least))
 
 

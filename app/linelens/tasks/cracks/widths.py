@@ -12,18 +12,10 @@ _STEP = 0.5
 _LEAST_DEPTH = 3.0
 
 
-def tangents(line: Line) -> Array:
-    if len(line.points) < 2:
-        return np.array([[1.0, 0.0]])
-    along = np.gradient(line.points, axis=0)
-    units: Array = along / np.maximum(np.hypot(*along.T), 1e-9)[:, None]
-    return units
-
-
 def widths(grey: Grey, line: Line) -> Array:
     """At each point, the width of the dark valley at half its depth; NaN where the picture shows none."""
     planes = np.ascontiguousarray(grey)[..., None]
-    found = _half_depth_widths(planes, line.points, tangents(line), 1.5 * line.half_widths.astype(float) + 4)
+    found = _half_depth_widths(planes, line.points, line.tangents, 1.5 * line.half_widths.astype(float) + 4)
     is_seen = np.isfinite(found)
     found[is_seen] = median_filter(found[is_seen], 7, mode="reflect")
     return found

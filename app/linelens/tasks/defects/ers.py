@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from linelens.arrays import Array, Grey, LabelMap, Mask
+from linelens.arrays import Array, Grey, LabelMap, Mask, Rgb
 from linelens.errors import OptionError
 from linelens.frames.frame import Frame
 from linelens.frames.resize import resized_labels, scaled
@@ -19,6 +19,7 @@ from linelens.tasks.task import Options
 _MOST_PIXELS = 1.5e6
 _MOST_TAUGHT_PIXELS = 6e5
 """A taught model's time grows with the square of this."""
+_SUSPECT = 0.8
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -30,28 +31,48 @@ class CompareOptions(Options):
 
 
 def find(frame: Frame, options: CompareOptions, model: Model | None) -> Findings:
-    if model and options.threshold * model.card.threshold >= 1:
+    return _taught(frame, options, model) if model else _untaught(frame, options)
+
+
+def _untaught(frame: Frame, options: CompareOptions) -> Findings:
+    scale = min(1, (_MOST_PIXELS / frame.grey.size) ** 0.5)
+    superpixels = _superpixels(scaled(frame.picture, scale), options)
+    areas, means, _, _ = statistics(superpixels, oddness(scaled(frame.grey, scale)), int(superpixels.max()))
+    # A few pixels alone are noise, whatever their value.
+    levels = np.r_[0, means * np.minimum(areas / 12, 1) ** 0.5].astype(np.float32)[superpixels]
+    return _defects(frame, levels, levels > _SUSPECT * options.threshold, options.threshold, scale)
+
+
+def _taught(frame: Frame, options: CompareOptions, model: Model) -> Findings:
+    if options.threshold * model.card.threshold >= 1:
         raise OptionError(f"threshold: with this model no score exceeds {1 / model.card.threshold:.2f}. Set it lower.")
-    most_pixels = _MOST_TAUGHT_PIXELS if model else _MOST_PIXELS
-    scale = min(model.card.scale if model else 1, (most_pixels / frame.grey.size) ** 0.5)
+    scale = min(model.card.scale, (_MOST_TAUGHT_PIXELS / frame.grey.size) ** 0.5)
     picture = scaled(frame.picture, scale)
-    grey, segments = scaled(frame.grey, scale), picture.shape[0] * picture.shape[1] // options.superpixel_px
-    superpixels = ers(picture, ErsOptions(segments=int(np.clip(segments, 1, 65_000)), connectivity=4))
-    unusual = model.maps(picture)[0] / np.float32(255 * model.card.threshold) if model else oddness(grey)
-    areas, means, _, highest = statistics(superpixels, unusual, int(superpixels.max()))
-    # Untaught, a few pixels alone are noise, whatever their value.
-    scores = highest if model else means * np.minimum(areas / 12, 1) ** 0.5
+    superpixels, unusual = (
+        _superpixels(picture, options),
+        model.maps(picture)[0] / np.float32(255 * model.card.threshold),
+    )
+    scores = statistics(superpixels, unusual, int(superpixels.max()))[3]
     levels = np.r_[0, scores].astype(np.float32)[superpixels]
-    suspects, count = pieces_of(levels > 0.8 * options.threshold)
-    if model:
-        # Distances are never near 0, and they spill over a patch or two, so a defect ends halfway up its peak.
-        peaks = np.r_[np.inf, statistics(suspects, levels, count)[3]]
-        suspects, count = pieces_of(levels >= (0.55 * peaks + 0.45 * np.median(scores))[suspects])
+    suspects, count = pieces_of(levels > _SUSPECT * options.threshold)
+    # Distances are never near 0, and they spill over a patch or two, so a defect ends halfway up its peak.
+    edges = 0.55 * np.r_[np.inf, statistics(suspects, levels, count)[3]] + 0.45 * np.median(scores)
+    return _defects(frame, levels, levels >= edges[suspects], options.threshold, scale)
+
+
+def _superpixels(picture: Grey | Rgb, options: CompareOptions) -> LabelMap:
+    segments = picture.shape[0] * picture.shape[1] // options.superpixel_px
+    return ers(picture, ErsOptions(segments=int(np.clip(segments, 1, 65_000)), connectivity=4))
+
+
+def _defects(frame: Frame, levels: Array, is_suspect: Mask, threshold: float, scale: float) -> Findings:
+    """The suspect regions whose level passes the threshold somewhere."""
+    suspects, count = pieces_of(is_suspect)
     peaks = statistics(suspects, levels, count)[3]
-    is_defect = peaks > options.threshold
+    is_defect = peaks > threshold
     labels = _by_pixel(resized_labels(only(suspects, is_defect), frame.grey.shape), frame.grey, scale)
-    sure = peaks[is_defect] / (peaks[is_defect] + options.threshold)
-    return Findings(labels, sure, summary={"anomaly_score": round(float(scores.max()), 4)}, working_scale=scale)
+    sure = peaks[is_defect] / (peaks[is_defect] + threshold)
+    return Findings(labels, sure, summary={"anomaly_score": round(float(levels.max()), 4)}, working_scale=scale)
 
 
 def _by_pixel(labels: LabelMap, grey: Grey, scale: float) -> LabelMap:

@@ -6,6 +6,7 @@ from pydantic import Field
 from scipy.spatial import KDTree
 
 from linelens.arrays import Array, LabelMap, Mask
+from linelens.cores import kernel
 from linelens.frames.frame import Frame
 from linelens.results.findings import Findings
 from linelens.results.labels import pieces_of
@@ -48,14 +49,15 @@ def cut_apart(foreground: Foreground, options: ConcaveOptions) -> Mask:
     """
     points, directions, turns = notches(foreground.mask, foreground.radius, options.detector, options.concavity_deg)
     solid, is_used = foreground.mask.astype(np.uint8), np.zeros(len(points), bool)
+    places = points.astype(float)
     for first, second in _facing_pairs(points, directions, turns, foreground.radius):
-        if not (is_used[first] or is_used[second]) and _along(solid, points[first], points[second])[2:-2].all():
+        if not (is_used[first] or is_used[second]) and _along(solid, places[first], places[second])[2:-2].all():
             is_used[first] = is_used[second] = True
             cv2.line(solid, points[first].tolist(), points[second].tolist(), 0)
     for index in np.flatnonzero(~is_used & (turns > _SHARP_DEG)):
         start = points[index]
         end = start + directions[index] * _LONGEST_LONE_CUT * foreground.radius
-        inside = _along(solid, start, end)
+        inside = _along(solid, places[index], end)
         if not inside[2:].all():
             stop = start + (end - start) * (2 + inside[2:].argmin()) / (len(inside) - 1)
             cv2.line(solid, start.tolist(), np.round(stop).astype(int).tolist(), 0)
@@ -75,7 +77,13 @@ def _facing_pairs(points: Array, directions: Array, turns: Array, radius: float)
     return ordered
 
 
+@kernel
 def _along(solid: Array, start: Array, end: Array) -> Array:
-    x, y = np.round(np.linspace(start, end, int(np.hypot(*(end - start))) + 2)).astype(int).T
-    values: Array = solid[y.clip(0, solid.shape[0] - 1), x.clip(0, solid.shape[1] - 1)]
+    """The mask's values on the way from one point to another, a pixel apart at most."""
+    across, down = end[0] - start[0], end[1] - start[1]
+    steps = int(np.hypot(across, down)) + 1
+    values = np.empty(steps + 1, np.uint8)
+    for step in range(steps + 1):
+        x, y = round(start[0] + step * (across / steps)), round(start[1] + step * (down / steps))
+        values[step] = solid[min(max(y, 0), solid.shape[0] - 1), min(max(x, 0), solid.shape[1] - 1)]
     return values

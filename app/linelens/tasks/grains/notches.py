@@ -2,44 +2,31 @@
 
 from typing import Literal
 
-import cv2
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from linelens.arrays import Array, Mask
+from linelens.tasks.objects.outlines import Outlines
 
 Detector = Literal["angle", "chain", "tangent"]
 
 
 def notches(mask: Mask, radius: float, detector: Detector, least_deg: float) -> tuple[Array, Array, Array]:
     """Each notch's pixel (x, y), its unit direction into the mask, and how sharply the outline turns there."""
-    step = max(3, round(0.4 * radius))
-    points, directions, turns = [np.empty((0, 2), int)], [np.empty((0, 2))], [np.empty(0)]
-    for contour in cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
-        outline = contour[:, 0]
-        reach = min(step, len(outline) // 5)
-        if reach < 1:
-            continue
-        before, after = (
-            _unit(outline - np.roll(outline, reach, 0)),
-            _unit(np.roll(outline, -reach, 0) - outline),
-        )
-        if detector == "angle":
-            turn = _angle_between(before, after)
-        elif detector == "chain":
-            turn = _chain_difference(outline, reach)
-        else:
-            turn = _tangent_test(mask, outline, _unit(before + after), reach) * np.maximum(
-                _angle_between(before, after), 0
-            )
-        # The ramp lets exactly one of equal neighbours win.
-        ranked = turn + np.linspace(0, 1e-6, len(turn))
-        is_notch = (turn >= least_deg) & (ranked >= maximum_filter1d(ranked, 2 * reach + 1, mode="wrap"))
-        is_notch &= ((outline > 0) & (outline < np.subtract(mask.shape[::-1], 1))).all(1)
-        points.append(outline[is_notch])
-        directions.append(_unit(before - after)[is_notch])
-        turns.append(turn[is_notch])
-    return np.concatenate(points), np.concatenate(directions), np.concatenate(turns)
+    outlines, step = Outlines.of(mask, 5), max(3, round(0.4 * radius))
+    points, reaches = outlines.points, np.minimum(step, outlines.sizes // 5)
+    before, after = (
+        _unit(points - points[outlines.further(-reaches)]),
+        _unit(points[outlines.further(reaches)] - points),
+    )
+    turns = _chain_difference(outlines, reaches) if detector == "chain" else _angle_between(before, after)
+    if detector == "tangent":
+        turns = np.maximum(turns, 0) * _tangent_test(mask, points, _unit(before + after), reaches)
+    # The ramp lets exactly one of equal neighbours win.
+    ranked = turns + 1e-6 * (np.arange(len(points)) - outlines.starts) / outlines.sizes
+    found = np.flatnonzero((turns >= least_deg) & ((points > 0) & (points < np.subtract(mask.shape[::-1], 1))).all(1))
+    for offset in range(-step, step + 1):
+        found = found[(abs(offset) > reaches[found]) | (ranked[found] >= ranked[outlines.further(offset, found)])]
+    return points[found], _unit(before[found] - after[found]), turns[found]
 
 
 def _unit(vectors: Array) -> Array:
@@ -54,20 +41,23 @@ def _angle_between(before: Array, after: Array) -> Array:
     return np.where(turn < -179.9, 180, turn)
 
 
-def _chain_difference(outline: Array, reach: int) -> Array:
+def _chain_difference(outlines: Outlines, reaches: Array) -> Array:
     """The mean Freeman code after each point, less the mean before it, in degrees."""
-    moves = np.roll(outline, -1, 0) - outline
+    moves, most = outlines.points[outlines.further(1)] - outlines.points, reaches.max(initial=0)
     codes = np.round(np.arctan2(moves[:, 1], moves[:, 0]) * 4 / np.pi)
-    changes = (codes - np.roll(codes, 1) + 4) % 8 - 4
-    weights = reach - np.abs(np.arange(1 - reach, reach))
-    padded = np.pad(changes, reach - 1, mode="wrap")
-    turn: Array = np.convolve(padded, weights, "valid") * 45 / reach
-    return turn
+    changes = (codes - codes[outlines.further(-1)] + 4) % 8 - 4
+    turns = np.zeros(len(codes))
+    for offset in range(1 - most, most):
+        turns += np.maximum(reaches - abs(offset), 0) * changes[outlines.further(offset)]
+    degrees: Array = turns * 45 / reaches
+    return degrees
 
 
-def _tangent_test(mask: Mask, outline: Array, tangents: Array, reach: int) -> Array:
+def _tangent_test(mask: Mask, points: Array, tangents: Array, reaches: Array) -> Array:
     """The share of each point's tangent that lies in the mask: all of it only at a concave point."""
-    offsets = np.r_[-reach:0, 1 : reach + 1]
-    x, y = np.round(outline.T[..., None] + tangents.T[..., None] * offsets).astype(int)
-    share: Array = mask[y.clip(0, mask.shape[0] - 1), x.clip(0, mask.shape[1] - 1)].mean(1)
+    inside, most = np.zeros(len(points)), reaches.max(initial=0)
+    for offset in (*range(-most, 0), *range(1, most + 1)):
+        x, y = np.round(points + tangents * offset).astype(int).T
+        inside += mask[y.clip(0, mask.shape[0] - 1), x.clip(0, mask.shape[1] - 1)] & (abs(offset) <= reaches)
+    share: Array = inside / (2 * reaches)
     return share

@@ -12,6 +12,7 @@ from linelens.frames.frame import Frame, as_grey
 from linelens.frames.resize import resized, scaled, within
 from linelens.results.labels import pieces_of, relabelled, statistics
 from linelens.results.regions import Regions
+from linelens.tasks.objects.outlines import Outlines
 from linelens.tasks.task import Options
 
 _TRIAL_SIDE = 512
@@ -75,7 +76,7 @@ def find_foreground(frame: Frame, options: ForegroundOptions) -> Foreground:
 def depth_of(mask: Mask, is_exact: bool = False) -> Array:
     """Each pixel's distance from the background, as float32: exact, or within 2% in a third of the time."""
     depth: Array = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE if is_exact else 5)
-    finite: Array = np.minimum(depth, max(mask.shape))
+    finite: Array = np.minimum(depth, max(mask.shape), out=depth)
     return finite
 
 
@@ -119,7 +120,7 @@ def _try(plane: Grey, channel: int, is_dark: bool) -> _Trial:
     rise = float(inside[0] - outside[0])
     clarity = rise / (float(outside[0] + unrest[0]) + 2)
     is_clear = rise > _LEAST_CONTRAST and clarity > 2
-    merit = _roundedness(solid) * min(clarity, 8) * (0.8 if channel else 1) if is_clear else 0
+    merit = _roundedness(mask) * min(clarity, 8) * (0.8 if channel else 1) if is_clear else 0
     return _Trial(channel, is_dark, ground, threshold, mask, merit)
 
 
@@ -134,15 +135,11 @@ def _lighting(plane: Grey, is_ground: Mask, fallback: Grey) -> Grey:
     return level
 
 
-def _roundedness(solid: Grey) -> float:
+def _roundedness(mask: Mask) -> float:
     """Near 1 where outlines bulge outward, as grains' do; near 0 for the gaps between grains."""
-    outlines = [each for each in cv2.findContours(solid, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0] if len(each) >= 16]
-    if not outlines:
-        return 0
-    points, counts = np.concatenate(outlines)[:, 0], np.array([len(each) for each in outlines])
-    sizes, starts = counts.repeat(counts), (np.cumsum(counts) - counts).repeat(counts)
-    places, steps = np.arange(len(points)) - starts, np.minimum(6, sizes // 8)
-    before, after = (points[starts + (places + side * steps) % sizes] - points for side in (-1, 1))
+    outlines = Outlines.of(mask, 16)
+    points, steps = outlines.points, np.minimum(6, outlines.sizes // 8)
+    before, after = (points[outlines.further(side * steps)] - points for side in (-1, 1))
     turn = before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0]
     return max(float(np.count_nonzero(turn > 0) / (np.count_nonzero(turn) + 5)) - 0.45, 0)
 

@@ -7,7 +7,7 @@ from linelens.arrays import Array, Grey, LabelMap, Mask
 from linelens.cores import kernel
 from linelens.results.findings import Findings
 from linelens.results.labels import contacts, pieces_of, relabelled, statistics
-from linelens.results.unions import root_of, roots_of
+from linelens.results.unions import numbered, root_of, roots_of
 from linelens.tasks.objects.enlarge import at_full_size
 from linelens.tasks.objects.flood import flooded
 from linelens.tasks.objects.foreground import Foreground, depth_of
@@ -81,4 +81,4 @@ def _into_neighbours(passes: Array, areas: Array, least_area: float) -> Array:
 
 
 def _renumbered(labels: LabelMap, roots: Array) -> LabelMap:
-    return relabelled(labels, np.unique(roots[1:], return_inverse=True)[1] + 1)
+    return relabelled(labels, numbered(roots)[1:])

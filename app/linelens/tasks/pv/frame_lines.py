@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from linelens.arrays import Array, Grey, Mask
+from linelens.frames.levels import quantiles
 
 _ALONG = (4.0, 8.0)
 """A long reach joins frames that show only as dashes, but needs straight ones."""
@@ -18,7 +19,7 @@ def interiors(grey: Grey) -> Iterator[Mask]:
     for reach, sign in ((_ALONG[0], 1), (_ALONG[0], -1), (_ALONG[1], -1)):
         filters = (_line_filter(angle + turn, reach) for turn in (0, np.pi / 2))
         bends = [cv2.filter2D(plane, -1, each, borderType=cv2.BORDER_REFLECT) for each in filters]
-        strengths = [float(np.percentile(sign * bend[::3, ::3], 95)) for bend in bends]
+        strengths = [float(quantiles(sign * bend[::3, ::3], 0.95)[0]) for bend in bends]
         # Each direction has its own strength, since seams between rows are often the bolder.
         floor = max(0.25 * max(strengths), 0.05)
         lines = np.maximum(
@@ -32,7 +33,8 @@ def _main_direction(grey: Grey) -> float:
     """Of the edges, up to a quarter turn."""
     smooth = cv2.GaussianBlur(grey, (0, 0), 1.2)
     dx, dy = (cv2.Scharr(smooth, cv2.CV_32F, *order)[::3, ::3] for order in ((1, 0), (0, 1)))
-    return float(np.angle((np.hypot(dx, dy) * np.exp(4j * np.arctan2(dy, dx))).sum()) / 4)
+    strengths, fourfold = np.hypot(dx, dy), 4 * np.arctan2(dy, dx)
+    return float(np.arctan2((strengths * np.sin(fourfold)).sum(), (strengths * np.cos(fourfold)).sum()) / 4)
 
 
 def _line_filter(angle: float, reach: float) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from linelens.arrays import Array
-from linelens.tasks.pv.quads import areas_of, axes_of
+from linelens.tasks.pv.quads import areas_of, axes_of, in_sides
 from linelens.tasks.pv.tables import Candidates
 
 
@@ -20,10 +20,8 @@ def halves(candidates: Candidates) -> Array:
     totals = np.maximum(areas[pairs].sum(1), 1)
     middles = (centres[pairs] * areas[pairs][..., None]).sum(1) / totals[:, None]
     nearest = models[KDTree(centres[models]).query(middles)[1]]
-    inverse, lengthwise = np.linalg.pinv(axes[nearest]), sides[nearest].argmax(1)
-    offsets, steps = (
-        (each[:, None] @ inverse)[:, 0] for each in (middles - centres[nearest], np.diff(centres[pairs], axis=1)[:, 0])
-    )
+    offsets = in_sides(middles - centres[nearest], axes[nearest])
+    steps, lengthwise = in_sides(np.diff(centres[pairs], axis=1)[:, 0], axes[nearest]), sides[nearest].argmax(1)
     rows = np.arange(len(pairs))
     off_lattice = np.abs(offsets - np.round(offsets))[rows, lengthwise]
     is_module = (np.abs(np.log(totals / areas[nearest])) < 0.3) & (areas[pairs].max(1) < 0.78 * totals)

@@ -13,7 +13,7 @@ from linelens.results.components import Column
 from linelens.results.labels import statistics
 from linelens.tasks.measuring import Measured, Subject
 from linelens.tasks.pv.options import PvOptions
-from linelens.tasks.pv.palette import Palette, ordered_levels
+from linelens.tasks.pv.palette import Palette, ordered_levels, palette_of
 from linelens.tasks.pv.quads import axes_of, sampled
 from linelens.tasks.pv.standouts import PATCH_GRID, module_flags, table_flags
 
@@ -66,7 +66,8 @@ def measure(subject: Subject, options: PvOptions) -> Measured:
         np.array(findings.outlines or [], float).reshape(-1, 4, 2),
         np.array(findings.facts.get("table", []), int),
     )
-    levels, palette = ordered_levels(subject.frame)
+    palette = palette_of(subject.frame)
+    levels = ordered_levels(subject.frame, palette)
     _, means, _, peaks = statistics(findings.labels, levels, count)
     flags: dict[str, list[Any]] = {
         name: [None] * count for name in ("stands_out", "patch_stands_out", "table_stands_out")

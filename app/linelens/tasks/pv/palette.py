@@ -16,31 +16,42 @@ _RAINBOWS: dict[Palette, int] = {"jet": cv2.COLORMAP_JET, "turbo": cv2.COLORMAP_
 _OFF_PALETTE = 16
 
 
-def ordered_levels(frame: Frame) -> tuple[Array, Palette]:
-    """H×W levels and the palette. For a photograph or an unknown palette they are mere brightness."""
+def ordered_levels(frame: Frame, palette: Palette) -> Array:
+    """H×W. For a photograph or an unknown palette they are mere brightness."""
+    if palette not in _RAINBOWS:
+        return frame.levels
+    levels: Array = _levels_by_colour(palette).take(cv2.cvtColor(frame.picture, cv2.COLOR_RGB2BGR555).view(np.uint16))
+    return levels[..., 0]
+
+
+def palette_of(frame: Frame) -> Palette:
     if frame.pixels.ndim == 2:
-        return frame.levels, "grey"
+        return "grey"
     step = max(1, round((frame.height * frame.width / 1500) ** 0.5))
     sample = np.ascontiguousarray(frame.picture[::step, ::step])
     colours, brightness = sample.reshape(-1, 3), as_grey(sample).ravel()
     saturation = np.ptp(colours, axis=1)
     # A tenth may be burnt-in text, scale bars and JPEG fringes.
     if np.percentile(saturation, 90) < 8:
-        return frame.levels, "grey"
+        return "grey"
     if saturation.mean() > 70:
         for name in _RAINBOWS:
-            if np.percentile(_rainbow(name)[0].query(colours[::5])[0], 80) < _OFF_PALETTE:
-                coarse = frame.picture >> 3
-                return _rainbow(name)[1][coarse[..., 0], coarse[..., 1], coarse[..., 2]], name
+            if np.isfinite(_rainbow(name).query(colours[::5], distance_upper_bound=_OFF_PALETTE)[0]).mean() > 0.8:
+                return name
         tints = colours - brightness[:, None].astype(float)
         ranked = tints[np.argsort(brightness, kind="stable")]
         if np.percentile(np.linalg.norm(np.diff(ranked, axis=0), axis=1), 80) < 1.5 * _OFF_PALETTE:
-            return frame.levels, "brightness-ordered"
-    return frame.levels, "unknown"
+            return "brightness-ordered"
+    return "unknown"
 
 
 @cache
-def _rainbow(name: Palette) -> tuple[KDTree, Array]:
-    """The palette's colours, and the level nearest to each colour of five bits a channel."""
-    tree = KDTree(cv2.applyColorMap(np.arange(256, dtype=np.uint8), _RAINBOWS[name]).reshape(256, 3)[:, ::-1])
-    return tree, tree.query(np.moveaxis(np.indices((32, 32, 32)), 0, -1) * 8 + 4)[1].astype(np.uint8)
+def _rainbow(name: Palette) -> KDTree:
+    return KDTree(cv2.applyColorMap(np.arange(256, dtype=np.uint8), _RAINBOWS[name]).reshape(256, 3)[:, ::-1])
+
+
+@cache
+def _levels_by_colour(name: Palette) -> Array:
+    """The level nearest to each colour of five bits a channel."""
+    levels: Array = _rainbow(name).query(np.indices((32, 32, 32)).reshape(3, -1).T * 8 + 4)[1].astype(np.uint8)
+    return levels

@@ -26,6 +26,15 @@ def axes_of(quads: Array) -> Array:
     return axes
 
 
+def in_sides(vectors: Array, axes: Array) -> Array:
+    """N×2: each vector as multiples of its own two axes; 0 where those span nothing."""
+    x, y = vectors.T
+    (top_x, top_y), (left_x, left_y) = axes.transpose(1, 2, 0)
+    areas = top_x * left_y - top_y * left_x
+    steps: Array = np.c_[x * left_y - y * left_x, y * top_x - x * top_y] / np.where(areas, areas, np.inf)[:, None]
+    return steps
+
+
 def areas_of(quads: Array) -> Array:
     areas: Array = np.linalg.det(axes_of(quads))
     return areas

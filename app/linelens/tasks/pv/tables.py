@@ -11,7 +11,7 @@ import numpy as np
 from linelens.arrays import Array, LabelMap
 from linelens.results.labels import touching_pairs
 from linelens.results.regions import Regions
-from linelens.tasks.pv.quads import areas_of, axes_of, fit_quads
+from linelens.tasks.pv.quads import areas_of, axes_of, fit_quads, in_sides
 
 Cell = tuple[int, int]
 """Row, column."""
@@ -64,10 +64,8 @@ class Candidates:
 
     def row_direction(self) -> Array:
         """Of the array's two directions, the one nearer to +x."""
-        axes = axes_of(self.quads[self.is_whole] if self.is_whole.any() else self.quads).reshape(-1, 2) @ (
-            1,
-            1j,
-        )
+        quads = self.quads[self.is_whole] if self.is_whole.any() else self.quads
+        axes = axes_of(quads).reshape(-1, 2) @ (1, 1j)
         angle = np.angle((axes**4 / np.maximum(np.abs(axes), 1e-9) ** 3).sum()) / 4
         return np.array([np.cos(angle), np.sin(angle)])
 
@@ -105,7 +103,7 @@ def _links(candidates: Candidates, pairs: Array) -> dict[int, list[tuple[int, Ce
     lengths = np.linalg.norm(shared, axis=2)
     is_alike = (np.linalg.norm(axes[first] - axes[second], axis=2) < 0.3 * lengths).all(1)
     first, second, shared, lengths = first[is_alike], second[is_alike], shared[is_alike], lengths[is_alike]
-    offsets = ((centres[second] - centres[first])[:, None] @ np.linalg.pinv(shared))[:, 0]
+    offsets = in_sides(centres[second] - centres[first], shared)
     steps = np.round(offsets).astype(int)
     slack = np.where(steps, (_WIDEST_GAP * lengths.min(1, keepdims=True) + 0.5) / lengths, 0.3)
     is_square = (np.abs(steps).sum(1) == 1) & (np.abs(offsets - steps) < slack).all(1)

@@ -5,12 +5,14 @@ rectangles agree best with each other.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal, Self
 
 import cv2
 import numpy as np
 from pydantic import Field, model_validator
 
+from linelens import cores
 from linelens.arrays import Array, LabelMap, Mask
 from linelens.frames.frame import Frame
 from linelens.frames.resize import resized_labels, scaled
@@ -20,10 +22,12 @@ from linelens.results.regions import Regions
 from linelens.tasks.pv.frame_lines import interiors
 from linelens.tasks.pv.lattice import fit_lattice
 from linelens.tasks.pv.options import ModuleOptions
-from linelens.tasks.pv.palette import ordered_levels
+from linelens.tasks.pv.palette import palette_of
 
 _LONGEST_SIDES = (1400, 700, 400, 240)
 _LEAST_AREA = 50
+_SOLID = 0.7
+_SQUARE = np.ones((3, 3), np.uint8)
 _THERMAL_SPREAD, _PHOTOGRAPH_SPREAD = 0.7, 0.4
 """Of the logarithms of areas. Farther tables are smaller, but in a photograph so are the parts between cell lines."""
 
@@ -52,41 +56,54 @@ class ThresholdOptions(ModuleOptions):
 
 
 def find(frame: Frame, options: ThresholdOptions) -> Findings:
-    spread = _PHOTOGRAPH_SPREAD if ordered_levels(frame)[1] == "unknown" else _THERMAL_SPREAD
-    trials = ((scale, *_rectangles(mask, scale, spread, options)) for scale, mask in _masks(frame, options))
-    scale, labels, keep, _ = max(trials, key=lambda trial: trial[3])
+    spread = _PHOTOGRAPH_SPREAD if palette_of(frame) == "unknown" else _THERMAL_SPREAD
+    bests = (
+        (scale, *max(cores.spread(partial(_trial, scale, spread, options), masks), key=lambda trial: trial[2]))
+        for scale, masks in _masks(frame, options)
+    )
+    scale, labels, keep, _ = max(bests, key=lambda best: best[3])
     labels = only(labels, keep)
     if options.low is None and options.high is None:
         # The line filter takes a pixel of the module with each frame.
-        grown = cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8))
+        grown = cv2.dilate(labels.astype(np.float32), _SQUARE)
         labels = np.where(labels, labels, grown.astype(np.int32))
     return fit_lattice(Findings(resized_labels(labels, frame.grey.shape), working_scale=scale), frame.picture)
 
 
-def _masks(frame: Frame, options: ThresholdOptions) -> Iterator[tuple[float, Mask]]:
+def _masks(frame: Frame, options: ThresholdOptions) -> Iterator[tuple[float, list[Mask]]]:
+    """Those to try at each scale."""
     if options.low is not None or options.high is not None:
         band = cv2.inRange(frame.grey, options.low or 0, 255 if options.high is None else options.high) > 0
         # Contours with their holes: a module is either a piece of the band or a hole in it.
-        yield from ((1, band), (1, ~band))
+        yield 1, [band, ~band]
         return
     for scale in dict.fromkeys(min(1, side / max(frame.grey.shape)) for side in _LONGEST_SIDES):
-        for mask in interiors(scaled(frame.grey, scale)):
-            yield scale, cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
+        masks = interiors(scaled(frame.grey, scale))
+        yield scale, [cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _SQUARE).view(bool) for mask in masks]
 
 
-def _rectangles(mask: Mask, scale: float, spread: float, options: ThresholdOptions) -> tuple[LabelMap, Array, float]:
+def _trial(scale: float, spread: float, options: ThresholdOptions, mask: Mask) -> tuple[LabelMap, Array, float]:
     """The mask's pieces, which of them pass the filters, and how much of the frame those cover."""
     labels = pieces_of(mask, 4)[0]
     regions = Regions.of(labels)
+    # Most pieces are crumbs, which no filter would pass.
+    keep = regions.areas > _SOLID * _LEAST_AREA
+    passes, cover = _filtered(regions.only(keep), scale, spread, options)
+    keep[keep.copy()] = passes
+    return labels, keep, cover
+
+
+def _filtered(regions: Regions, scale: float, spread: float, options: ThresholdOptions) -> tuple[Array, float]:
+    height, width = regions.shape
     rectangles = regions.rectangles()
     lengths, widths, angles = rectangles.dimensions()
-    areas, is_cut = rectangles.hull_areas, regions.cut_by((0, 0, mask.shape[1], mask.shape[0]))
-    is_solid = regions.areas > 0.7 * areas
+    areas, is_cut = rectangles.hull_areas, regions.cut_by((0, 0, width, height))
+    is_solid = regions.areas > _SOLID * areas
     keep = is_solid & ~is_cut & (areas > 0.8 * lengths * widths) & (lengths < 4 * widths) & (areas >= _LEAST_AREA)
     least, most = (None if limit is None else limit * scale**2 for limit in (options.min_area, options.max_area))
     keep &= (regions.areas >= (least or 0)) & (regions.areas <= (most or np.inf))
     if not keep.any():
-        return labels, keep, 0
+        return keep, 0
     usual = _commonest(np.log(areas[keep]), areas[keep], 0.2)
     keep &= (least is not None or np.log(areas) > usual - 0.6 - 0.7 * spread) & (
         most is not None or np.log(areas) < usual + 0.9
@@ -98,7 +115,7 @@ def _rectangles(mask: Mask, scale: float, spread: float, options: ThresholdOptio
         ).any():
             keep &= ~outliers
             if not keep.any():
-                return labels, keep, 0
+                return keep, 0
     if options.angle_tolerance is not None:
         turned = np.abs((angles - _commonest(angles[keep] % 90, 1, 3) + 45) % 90 - 45)
         keep &= turned <= options.angle_tolerance
@@ -107,13 +124,9 @@ def _rectangles(mask: Mask, scale: float, spread: float, options: ThresholdOptio
         keep &= is_landscape == (is_landscape[keep].mean() >= 0.5)
     # Modules are oblong and of one size; halves of them, and chance patches of ground, are not.
     agreement = np.exp(-(((np.log(areas) - usual) / spread) ** 2)) * np.where(lengths > 1.3 * widths, 1, 0.5)
-    cover = (regions.areas * agreement)[keep].sum() / mask.size * min(keep.sum() / 6, 1)
+    cover = (regions.areas * agreement)[keep].sum() / (height * width) * min(keep.sum() / 6, 1)
     keep &= (least is not None) | (np.log(areas) > usual - 1.4 * spread)
-    return (
-        labels,
-        keep | (is_cut & is_solid & (np.log(areas) < usual + 0.4) & (areas >= _LEAST_AREA)),
-        float(cover),
-    )
+    return keep | (is_cut & is_solid & (np.log(areas) < usual + 0.4) & (areas >= _LEAST_AREA)), float(cover)
 
 
 def _commonest(values: Array, weights: Array | float, reach: float) -> float:

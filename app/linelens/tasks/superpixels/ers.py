@@ -15,6 +15,7 @@ from linelens.arrays import Array, Grey, LabelMap, Rgb
 from linelens.frames.frame import Frame
 from linelens.results.findings import Findings
 from linelens.results.labels import relabelled
+from linelens.results.unions import numbered
 from linelens.tasks.superpixels.graph import STEPS, crumb_links, edge_weights, inner_edges, most_gain, self_loops
 from linelens.tasks.superpixels.greedy import merge
 from linelens.tasks.superpixels.options import SuperpixelOptions
@@ -68,10 +69,9 @@ def ers(picture: Grey | Rgb, options: ErsOptions) -> LabelMap:
         ends, weights, own_loops = graph(tiles[index])
         sizes = np.ones(len(own_loops), np.uint32)
         roots = merge(ends, weights, own_loops, sizes, counts[index], balance, most, _PRECISION)
-        is_root = roots == np.arange(len(roots))
-        labels[y0:y1, x0:x1] = (np.cumsum(is_root) + (firsts[index] - 1))[roots].reshape(y1 - y0, -1)
+        labels[y0:y1, x0:x1] = numbered(roots).reshape(y1 - y0, -1) + firsts[index]
         loops[y0:y1, x0:x1] = own_loops.reshape(y1 - y0, -1)
-        crumbs: Array = sizes[is_root]
+        crumbs: Array = sizes[roots == np.arange(len(roots))]
         return crumbs
 
     sizes = np.concatenate(cores.spread(crumble, range(len(tiles))))
@@ -82,7 +82,7 @@ def ers(picture: Grey | Rgb, options: ErsOptions) -> LabelMap:
     # Large regions make the balance term small, so it needs finer steps to have its say.
     fine = int(np.clip(most / max(balance * crumb * 8, 1e-9), _PRECISION, 64 * _PRECISION))
     roots = merge(ends, gains, _NO_LOOPS, sizes, segments, balance, most, fine)
-    return relabelled(labels, np.cumsum(roots == np.arange(len(roots)))[roots])
+    return relabelled(labels, numbered(roots) + 1)
 
 
 def _bandwidth(picture: Array) -> float:
