@@ -62,13 +62,15 @@ class Served:
 
 
 @contextmanager
-def served(command: Sequence[object], probe: str, folder: Path = ROOT, **environment: str) -> Iterator[Served]:
+def served(
+    command: Sequence[object], probe: str, folder: Path = ROOT, port: int = PORT, **environment: str
+) -> Iterator[Served]:
     quiet, began = subprocess.DEVNULL, time.perf_counter()
     process = psutil.Popen(
         list(map(str, command)), cwd=folder, env=os.environ | environment, stdout=quiet, stderr=quiet
     )
     try:
-        with httpx.Client(base_url=f"http://127.0.0.1:{PORT}", timeout=300, trust_env=False) as http:
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False) as http:
             while True:
                 if process.poll() is not None or time.perf_counter() > began + 300:
                     raise RuntimeError(f"{command} did not start")
@@ -86,10 +88,10 @@ def served(command: Sequence[object], probe: str, folder: Path = ROOT, **environ
 
 
 @contextmanager
-def service(*before: object) -> Iterator[Served]:
+def service(*before: object, port: int = PORT) -> Iterator[Served]:
     with tempfile.TemporaryDirectory() as data:
-        flags = ("--port", PORT, "--recipes", "recipes", "--data", data, "--device", "cpu")
-        with served([*before, LINELENS, "serve", *flags], "/readyz") as running:
+        flags = ("--port", port, "--recipes", "recipes", "--data", data, "--device", "cpu")
+        with served([*before, LINELENS, "serve", *flags], "/readyz", port=port) as running:
             yield running
 
 
@@ -98,10 +100,10 @@ def on_the_wire(request: httpx.Request) -> bytes:
     return b"%s %s HTTP/1.1\r\n%s\r\n%s" % (request.method.encode(), request.url.raw_path, headers, request.read())
 
 
-async def exchange(request: bytes) -> tuple[int, float]:
+async def exchange(request: bytes, port: int = PORT) -> tuple[int, float]:
     """The status and the milliseconds. On a bare socket: under load, an HTTP client costs more than the service."""
     began = time.perf_counter()
-    reader, writer = await asyncio.open_connection("127.0.0.1", PORT)
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
     writer.write(request)
     head = (await reader.readuntil(b"\r\n\r\n")).lower()
     await reader.readexactly(int(head.partition(b"content-length: ")[2].split()[0]))
@@ -117,19 +119,21 @@ class Load:
     """What the load generator took."""
 
 
-def under_load(request: httpx.Request, seconds: float = 5, clients: int = 6) -> Load:
+def under_load(request: httpx.Request, seconds: float = 5, clients: int = 6, ports: Sequence[int] = (PORT,)) -> Load:
     """Each client sends its next frame as soon as it has an answer."""
     wire, times = on_the_wire(request), []
 
-    async def client(until: float) -> None:
+    async def client(until: float, port: int) -> None:
         while time.perf_counter() < until:
-            status, ms = await exchange(wire)
+            status, ms = await exchange(wire, port)
             if status != 200:
                 raise RuntimeError(f"{request.url} answered {status}")
             times.append(ms)
 
     async def crowd(length: float) -> None:
-        await asyncio.gather(*(client(time.perf_counter() + length) for _ in range(clients)))
+        await asyncio.gather(
+            *(client(time.perf_counter() + length, ports[each % len(ports)]) for each in range(clients))
+        )
 
     asyncio.run(crowd(0.3))
     times.clear()

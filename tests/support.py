@@ -46,9 +46,9 @@ def measurements(result, name):
     return [component["measurements"][name] for component in result.reply["components"]]
 
 
-def darkness_model(folder, name="dark", shape=("n", 3, "h", "w"), **card):
+def darkness_model(folder, name="dark", shape=("n", 3, "h", "w"), channels=1, **card):
     """A real ONNX model, as from another toolkit, whose logit is high where the picture is dark."""
-    weights = numpy_helper.from_array(np.full((1, 3, 3, 3), -1, np.float32), "w")
+    weights = numpy_helper.from_array(np.full((channels, 3, 3, 3), -1, np.float32), "w")
     graph = helper.make_graph(
         [helper.make_node("Conv", ["x", "w"], ["y"], pads=[1] * 4)],
         name,

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
 
@@ -57,6 +58,16 @@ def test_a_batch_goes_past_a_bad_file_mirrors_folders_and_resumes(frames):
         == 4
     )
     assert "other inputs, options" in cli(*command, "-o", "method=hybrid").stderr
+
+
+def test_a_batch_does_not_resume_with_a_retrained_classifier(frames, tmp_path_factory):
+    models, codes = tmp_path_factory.mktemp("models"), []
+    for shipped in ("rice-variety", "wheat-condition"):
+        for suffix in (".onnx", ".json"):
+            shutil.copy(ROOT / "models" / f"{shipped}{suffix}", models / f"mine{suffix}")
+        run = cli("run", "grains", frames / "a", "--out", frames / "out", "--models", models, "-o", "classifier=mine")
+        codes.append(run.returncode)
+    assert (codes, "other inputs, options" in run.stderr) == ([0, 2], True)
 
 
 def test_input_is_never_overwritten(frames):

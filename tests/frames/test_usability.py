@@ -51,6 +51,13 @@ def test_surfaces_that_cannot_be_seen(pixels):
     assert usability_warnings(Frame(pixels), is_surface=True)
 
 
+@pytest.mark.parametrize("tiles", [1, 3])
+@pytest.mark.parametrize(("blur", "is_usable"), [(0.8, True), (4.5, False), (9, False)])
+def test_a_blur_that_hides_cracks_is_seen_at_any_size(inspector, tiles, blur, is_usable):
+    picture = noisy(cv2.GaussianBlur(np.tile(CRACKED, (tiles, tiles)), (0, 0), blur))
+    assert (not inspector.inspect("cracks", picture).reply["warnings"]) == is_usable
+
+
 def test_an_even_surface_and_a_back_lit_tray_are_usable():
     assert not usability_warnings(Frame(noisy(GREY)), is_surface=True)
     assert not usability_warnings(Frame(discs([(50, 50)], level=20, ground=255)), is_surface=False)
@@ -64,7 +71,8 @@ def test_no_real_frame_is_unusable(kind, is_surface):
     paths = [
         path for folder in (DATA / kind).glob("*/*/images") if "crops" not in str(folder) for path in files_in(folder)
     ]
-    assert [path.name for path in paths if usability_warnings(read_frame(path), is_surface)] == []
+    flaw_scale = 1 if is_surface else None
+    assert [path.name for path in paths if usability_warnings(read_frame(path), is_surface, flaw_scale)] == []
 
 
 @pytest.mark.parametrize(("task", "is_surface"), [("pv", False), ("grains", False), ("cracks", True)])

@@ -2,8 +2,11 @@
 
 import signal
 import socket
+import sqlite3
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -135,6 +138,20 @@ def test_overload_is_refused_and_recorded_and_sigterm_drains(tmp_path, recipes):
         server.process.send_signal(signal.SIGTERM)
         assert last.result().json()["verdict"] == "fail"
         server.process.wait(60)
+
+
+def test_frames_that_wait_for_the_journal_still_count_as_held(tmp_path, recipes):
+    pixels = np.tile(discs([(50, 50)]), (5, 5))
+    raw = {"pixel_format": "Mono8", "width": 1000, "height": 800}
+    with serving(tmp_path, "--recipes", recipes, "--max-body-mb", 1) as server, ThreadPoolExecutor(3) as pool:
+        (path,) = (tmp_path / "linelens-data").glob("*.sqlite")
+        with closing(sqlite3.connect(path)) as journal:
+            journal.execute("BEGIN IMMEDIATE")
+            posts = []
+            for _ in range(3):
+                posts.append(pool.submit(server.post, "/inspect/discs", params=raw, content=pixels.tobytes()))
+                time.sleep(0.7)
+        assert [each.result().status_code for each in posts] == [200, 200, 503]
 
 
 def is_closed(port):

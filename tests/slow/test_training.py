@@ -56,7 +56,7 @@ def train(folder, name, *arguments):
     return json.loads((folder / f"models/{name}.json").read_text())
 
 
-def test_the_lean_network_learns_and_resumes_after_a_kill(folder):
+def test_a_network_learns_and_resumes_after_a_kill(folder):
     arguments = ("grains", "grains", "--afresh", "--minutes", 0.6)
     first = subprocess.Popen(
         [LINELENS, "train", *map(str, arguments), "--out", "models", "--name", "lean"],
@@ -80,6 +80,20 @@ def test_the_lean_network_learns_and_resumes_after_a_kill(folder):
     assert float(re.findall(r"validation loss ([\d.]+)", resumed.stdout)[-1]) < untrained_loss / 2
     assert card["training"]["command"].startswith("linelens train grains grains --afresh")
     assert {"history.png", "samples.png"} <= {path.name for path in checkpoint.parent.iterdir()}
+
+
+def test_a_slim_network_learns_from_a_lean_one(folder):
+    lean = train(folder, "teacher", "cracks", "cracks", "--architecture", "lean", "--afresh", "--steps", 120)
+    start = ("cracks", "cracks", "--start", "models/teacher.pt")
+    slim = train(folder, "pupil", *start, "--architecture", "slim", "--steps", 10)
+    taught, learned = (card["scores"]["cracks, held out"]["f1_2px"] for card in (lean, slim))
+    assert (slim["training"]["architecture"], learned > 0.8 * taught > 0.4) == ("slim", True)
+    assert train(folder, "heir", *start, "--steps", 1)["training"]["architecture"] == "lean"
+
+
+def test_a_flag_that_would_do_nothing_is_refused(folder):
+    finished = cli("train", "cracks", "cracks", "--backbone", "resnet18", "--out", "refused", cwd=folder)
+    assert (finished.returncode, "--backbone does not go with" in finished.stderr) == (2, True)
 
 
 def test_every_other_architecture_is_exported_and_served(folder):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from contextlib import suppress
 
 import numpy as np
 import orjson
@@ -26,6 +27,7 @@ METHODS = [
 RNG = np.random.default_rng(0)
 AWKWARD = [
     np.zeros((1, 1), np.uint8),
+    np.uint8([[[255, 40, 200]]]),
     RNG.integers(0, 256, (1, 70, 3), np.uint8),
     RNG.integers(0, 256, (90, 2), np.uint8),
     np.full((40, 50, 3), 255, np.uint8),
@@ -60,6 +62,16 @@ def test_a_reply_keeps_its_schema_and_agrees_with_its_masks(inspector, task, met
 def test_awkward_frames_get_a_reply(inspector, task, method):
     for pixels in AWKWARD:
         check(inspector.inspect(task, pixels, "rgb", method=method, mm_per_px=1))
+
+
+@pytest.mark.parametrize(("task", "method"), METHODS)
+def test_every_choice_works_on_frames_with_little_in_them(inspector, task, method):
+    for name, schema in TASKS[task].methods[method].options.model_json_schema()["properties"].items():
+        (kind, *_) = schema.get("anyOf", [schema])
+        for value in kind.get("enum", [True, False] if kind.get("type") == "boolean" else []):
+            for pixels in (*AWKWARD[:5], discs([(50, 50)], shape=(90, 100))):
+                with suppress(OptionError):  # Some choices need another option.
+                    check(inspector.inspect(task, pixels, "rgb", method=method, **{name: value}))
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -2,12 +2,13 @@ import cv2
 import numpy as np
 import pytest
 
+from linelens import Inspector
 from linelens.datasets.example import Truth
 from linelens.evaluation.metrics import compare, summarise
 from linelens.scenes.samples import sample
 from linelens.scenes.textures import cover_of
 from linelens.tasks.catalogue import TASKS
-from support import discs, measurements, noisy
+from support import darkness_model, discs, measurements, noisy
 
 CALLS = [{"method": name} for name in ("unet", "watershed", "hybrid")] + [
     {"method": "concave", "detector": name} for name in ("angle", "chain", "tangent")
@@ -129,3 +130,14 @@ def test_cells(inspector, method):
         ).reply["count"]
         == 3
     )
+
+
+def test_a_class_that_the_frame_lacks_has_a_share_of_nothing(tmp_path):
+    card = {"task": "grains", "outputs": ["mask", "class", "class"], "classes": ["sound", "mouldy"]}
+    picture = discs([(50, 50), (120, 90)], level=20, ground=220)
+    summary = (
+        Inspector([darkness_model(tmp_path, channels=3, **card)], "cpu")
+        .inspect("grains", picture, model="dark")
+        .reply["summary"]
+    )
+    assert {name: share["count"] for name, share in summary["classes"].items()} == {"sound": 2, "mouldy": 0}

@@ -77,11 +77,13 @@ class Batch:
         return verdicts
 
     def _settings(self, paths: list[Path]) -> dict[str, Any]:
+        classifier = getattr(self._call.options, "classifier", None)
         return {
             "job": self._job.hash if isinstance(self._job, Recipe) else self._job.name,
             "paths": sorted(ascii(str(path.resolve())) for path in paths),
             "options": self._options,
             "model": self._model and self._model.sha256,
+            "classifier": classifier and self._inspector.models[classifier].sha256,
             "overlays": self._outputs.overlays,
         }
 

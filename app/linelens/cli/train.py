@@ -22,7 +22,7 @@ def train(
     steps: Annotated[int | None, Option(min=1, help="Stop after this many steps, if that comes first.")] = None,
     architecture: Annotated[
         Literal["slim", "lean", "guided", "unet", "inception", "memory", "classifier", "maskrcnn"] | None,
-        Option(help="By default lean; for defects guided, which gives way to memory where no frame has a mask."),
+        Option(help="By default that of --start; for defects guided, or memory where no frame has a mask."),
     ] = None,
     width: Annotated[int | None, Option(min=2, max=128, help="A U-Net's first channels; starts afresh.")] = None,
     backbone: Annotated[str | None, Option(help="A timm model, for a classifier or Mask R-CNN.")] = None,
@@ -46,7 +46,7 @@ def train(
         )
     from rich.console import Console
 
-    from linelens.training.plan import Plan
+    from linelens.training.plan import Plan, usual_architecture
     from linelens.training.train import train as run
 
     plan = Plan(
@@ -56,7 +56,7 @@ def train(
         name=name or f"my-{task}",
         minutes=minutes,
         steps=steps,
-        architecture=architecture or ("guided" if task == "defects" else "lean"),
+        architecture=architecture or usual_architecture(task, start),
         width=width,
         backbone=backbone,
         start=start,

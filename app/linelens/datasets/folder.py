@@ -83,7 +83,7 @@ def _checked(folder: Path, examples: list[Example], layout: str) -> Dataset:
     return Dataset(folder, layout, examples, classes, any(has_objects for _, has_objects in sound))
 
 
-def _find_examples(folder: Path, masks: MaskKind, needs_labels: bool = True) -> tuple[list[Example], str]:
+def _find_examples(folder: Path, masks: MaskKind, needs_labels: bool) -> tuple[list[Example], str]:
     if not folder.is_dir():
         raise DatasetError(f"{folder}: no such folder.")
     label_roots = [folder / name for name in _LABEL_FOLDERS if (folder / name).is_dir()]

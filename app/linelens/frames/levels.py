@@ -14,11 +14,13 @@ def histogram(plane: Grey, where: Mask | None = None) -> Array:
     return counts.ravel().astype(np.int64)
 
 
-def percentiles(picture: Grey | Rgb, *shares: float) -> Array:
-    """The levels below which the given shares (0 to 1) of the values lie."""
-    step = max(1, round((picture.size / 2e5) ** 0.5))
-    sample = cv2.resize(picture, [-(-side // step) for side in picture.shape[1::-1]], interpolation=cv2.INTER_NEAREST)
-    below = np.cumsum(histogram(sample.reshape(len(sample), -1)))
+def percentiles(picture: Grey | Rgb, *shares: float, where: Mask | None = None) -> Array:
+    """The levels below which the given shares (0 to 1) of the values lie. `where` needs a grey picture."""
+    if where is None:
+        step = max(1, round((picture.size / 2e5) ** 0.5))
+        size = [-(-side // step) for side in picture.shape[1::-1]]
+        picture = cv2.resize(picture, size, interpolation=cv2.INTER_NEAREST).reshape(size[1], -1)
+    below = np.cumsum(histogram(picture, where))
     levels: Array = np.searchsorted(below, np.maximum(np.multiply(shares, below[-1]), 1))
     return levels
 

@@ -25,6 +25,11 @@ def scaled(picture: Array, scale: float) -> Array:
     return resized(picture, scaled_shape(picture.shape, scale))
 
 
+def scale_within(picture: Array, most_pixels: float) -> float:
+    """The scale, 1 at most, that leaves no more pixels than that."""
+    return min(1.0, float(most_pixels / (picture.shape[0] * picture.shape[1])) ** 0.5)
+
+
 def within(picture: Array, longest_side: int) -> Array:
     """The picture, shrunk if need be."""
     return scaled(picture, min(1, longest_side / max(picture.shape[:2])))

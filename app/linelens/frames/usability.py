@@ -5,7 +5,7 @@ import numpy as np
 
 from linelens.arrays import Grey
 from linelens.frames.frame import Frame, Notice
-from linelens.frames.resize import scaled
+from linelens.frames.resize import scale_within, scaled
 
 _THUMBNAIL_PIXELS = 640 * 512
 _DARKEST = 12
@@ -16,21 +16,26 @@ _LEAST_SPAN = 4
 _LEAST_RAW_SPAN = 16
 _MOST_LOST_ROWS = 0.05
 _LEAST_SHARPNESS = 0.17
+_LEAST_FLAW_SHARPNESS = 0.25
+"""That of a blur with a deviation of 3 px. At 4, most cracks are no longer found."""
 
 
-def usability_warnings(frame: Frame, is_surface: bool) -> list[Notice]:
-    """A sound surface may be even all over, though never without a sensor's noise; objects must show."""
-    fault = _fault(frame, is_surface)
+def usability_warnings(frame: Frame, is_surface: bool, flaw_scale: float | None = None) -> list[Notice]:
+    """A sound surface may be even all over, though never without a sensor's noise; objects must show.
+
+    `flaw_scale` is that at which fine flaws were sought, and at which the frame must be sharp.
+    """
+    fault = _fault(frame, is_surface, flaw_scale)
     if fault is None:
         return []
     message = f"The frame is {fault}, so finding nothing proves nothing. Check the light, lens and exposure."
     return [Notice(code="unusable_frame", message=message)]
 
 
-def _fault(frame: Frame, is_surface: bool) -> str | None:
+def _fault(frame: Frame, is_surface: bool, flaw_scale: float | None) -> str | None:
     if min(frame.height, frame.width) < 8:
         return "too small to judge"
-    grey = scaled(frame.grey, min(1, (_THUMBNAIL_PIXELS / frame.grey.size) ** 0.5))
+    grey = scaled(frame.grey, scale_within(frame.grey, _THUMBNAIL_PIXELS))
     smooth = cv2.blur(grey, (5, 5))
     # Extremes, not percentiles: one seed on a back-lit tray is a usable frame.
     low, high, _, _ = cv2.minMaxLoc(smooth)
@@ -46,7 +51,21 @@ def _fault(frame: Frame, is_surface: bool) -> str | None:
         return "largely black or white"
     if _has_lost_rows(frame.grey, is_surface):
         return "missing some of its rows"
-    return "too blurred" if sharpness(grey) < _LEAST_SHARPNESS else None
+    overall = sharpness(grey)
+    is_fine = flaw_scale and flaw_scale * frame.width > grey.shape[1]
+    up_close = _sharpness_up_close(frame.grey, flaw_scale) if flaw_scale and is_fine else overall
+    is_blurred = overall < _LEAST_SHARPNESS or (flaw_scale and up_close < _LEAST_FLAW_SHARPNESS)
+    return "too blurred" if is_blurred else None
+
+
+def _sharpness_up_close(grey: Grey, scale: float) -> float:
+    """A thumbnail hides a blur that wipes out hairlines, so up to nine windows are judged at the given scale."""
+    side = round(_THUMBNAIL_PIXELS**0.5 / scale)
+    tops, lefts = (
+        np.linspace(0, max(length - side, 0), min(3, -(-length // side))).astype(int) for length in grey.shape
+    )
+    windows = (scaled(grey[top : top + side, left : left + side], scale) for top in tops for left in lefts)
+    return float(np.median([*map(sharpness, windows)]))
 
 
 def _is_stretched_noise(frame: Frame, grey: Grey, smooth: Grey) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, model_validator
 
+from linelens.arrays import Array
 from linelens.errors import ModelError, field_faults
 
 FORMAT: Final = 1
@@ -16,6 +17,13 @@ Output = Literal["mask", "core", "size", "edge", "class", "unused"]
 
 SIZE_OCTAVES = 9
 """A `size` output of s means objects 2 ** (9 s) pixels wide."""
+
+
+def width_of(size_level: Array) -> Array:
+    """The objects' width in pixels, from a `size` output in 8 bits."""
+    widths: Array = 2 ** (SIZE_OCTAVES * size_level / 255)
+    return widths
+
 
 MOST_ENLARGEMENT = 2.5
 LEAST_SIDE = 96

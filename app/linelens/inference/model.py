@@ -17,7 +17,7 @@ from linelens.frames.frame import as_grey, as_rgb
 from linelens.frames.levels import stretched
 from linelens.inference.card import read_card
 from linelens.inference.device import Device, open_session
-from linelens.inference.tiling import SIDES, SNUG_SIDES, run_tiled
+from linelens.inference.tiling import OVERLAP, SIDES, SMALL_OVERLAP, SNUG_SIDES, run_tiled
 from linelens.results.reply import ModelUsed
 
 _DTYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32, "tensor(float16)": np.float16}
@@ -55,7 +55,9 @@ class Model:
         # Our own networks are known to take any multiple of 32, and a CPU does not mind how many shapes it sees.
         sides = SNUG_SIDES if self.card.training and not self._is_on_gpu else SIDES
         choices = (self._fixed_shape[:1], self._fixed_shape[1:]) if self._fixed_shape else (sides, sides)
-        return run_tiled(self._with_channels(picture), self._segment, choices, batch)
+        is_small = self.card.training and self.card.training.architecture in ("slim", "lean")
+        overlap = SMALL_OVERLAP if is_small else OVERLAP
+        return run_tiled(self._with_channels(picture), self._segment, choices, batch, overlap)
 
     def classify(self, crops: list[Rgb]) -> Array:
         """A classifier's N×classes probabilities, for square crops of the card's `input.side`."""

@@ -11,14 +11,17 @@ from linelens.arrays import Array
 
 SIDES = (128, 256, 320, 384, 512, 640, 1024)
 """GPUs tune and cache their work by shape, so they are fed only these."""
-SNUG_SIDES = tuple(range(128, 1025, 32))
+SNUG_SIDES = tuple(range(128, 1153, 32))
 
 _STRIDE = 32
-_OVERLAP = 128
+_LEAST_SIDE = 512
+OVERLAP = 128
+SMALL_OVERLAP = 64
+"""Enough for the slim and lean U-Nets; a network from elsewhere may look further."""
 
 
 @lru_cache(256)
-def plan_axis(length: int, sides: tuple[int, ...] = SIDES) -> tuple[int, list[int]]:
+def plan_axis(length: int, sides: tuple[int, ...], overlap: int = OVERLAP) -> tuple[int, list[int]]:
     """The tile side that covers `length` most cheaply, and where its tiles start."""
 
     def starts(side: int) -> list[int]:
@@ -26,11 +29,11 @@ def plan_axis(length: int, sides: tuple[int, ...] = SIDES) -> tuple[int, list[in
             return [0]
         # Starts on the network's stride make overlapping tiles agree.
         stride = min(_STRIDE, side // 4)
-        last, longest_step = -(-(length - side) // stride), (side - min(_OVERLAP, side // 4)) // stride
+        last, longest_step = -(-(length - side) // stride), (side - min(overlap, side // 4)) // stride
         steps = -(-last // longest_step)
         return [stride * (last * step // steps) for step in range(steps + 1)]
 
-    usable = [side for side in sides if side >= min(length, 4 * _OVERLAP, max(sides))]
+    usable = [side for side in sides if side >= min(length, _LEAST_SIDE, max(sides))]
     side = min(usable, key=lambda side: (side * len(starts(side)), -side))
     return side, starts(side)
 
@@ -46,14 +49,15 @@ def run_tiled(
     network: Callable[[Array], Array],
     sides: tuple[tuple[int, ...], tuple[int, ...]] = (SIDES, SIDES),
     batch: int = 1,
+    overlap: int = OVERLAP,
 ) -> Array:
     """The network's C×H×W uint8 maps for the whole picture, cross-faded where tiles overlap.
 
     `network` maps N×h×w[×3] uint8 tiles to N×C×h×w uint8. `sides` are the heights and widths that it takes.
     """
     height, width = picture.shape[:2]
-    tile_height, tops = plan_axis(height, sides[0])
-    tile_width, lefts = plan_axis(width, sides[1])
+    tile_height, tops = plan_axis(height, sides[0], overlap)
+    tile_width, lefts = plan_axis(width, sides[1], overlap)
 
     def cut(top: int, left: int) -> Array:
         return padded_tile(picture, top, left, (tile_height, tile_width))

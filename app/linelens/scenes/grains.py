@@ -59,8 +59,9 @@ def grain_scene(rng: Rng, shape: Shape, materials: Materials) -> Scene:
     return Scene(photographed(rng, canvas * coloured(light), max(0.6, width / 18)), labels)
 
 
-def wheat_scene(rng: Rng, shape: Shape, width: float = 20, density: float = 0.25, broken: float = 0.08) -> Scene:
+def wheat_scene(rng: Rng, shape: Shape) -> Scene:
     """A plain scene: touching kernels of one kind on a dark tray."""
+    width, density, broken = 20, 0.25, 0.08
     kinds = [_drawn(rng, np.random.default_rng(1), width, 2.2, np.array(_COATS[2])) for _ in range(_SPRITES)]
     count = int(density * shape[0] * shape[1] / kinds[0][..., 3].sum())
     sprites = (_varied(rng, kinds[rng.integers(_SPRITES)], 0.04, broken) for _ in range(count))

@@ -131,11 +131,9 @@ def pv_scene(rng: Rng, shape: Shape, materials: Materials, site: Site | None = N
         canvas = paint(canvas, _glass(rng, along, down, luck), cover)
         picture = photographed(rng, canvas * coloured(shadows(rng, shape)) if chance(rng, 0.12) else canvas, 0.8)
     is_module = is_built & (along.rim > 0) & (down.rim > 0)
-    _, first, owners = np.unique(number[is_module], return_index=True, return_inverse=True)
     labels = np.zeros(shape, np.int32)
-    labels[is_module] = owners + 1
-    places = {"row": down.index, "column": along.index}
-    return Scene(picture, labels, {name: (index[is_module][first] + 1).tolist() for name, index in places.items()})
+    labels[is_module] = np.unique(number[is_module], return_inverse=True)[1] + 1
+    return Scene(picture, labels)
 
 
 def _layout(rng: Rng, shape: Shape, site: Site) -> tuple[_Place, _Place, Mask]:

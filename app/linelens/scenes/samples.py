@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linelens.scenes.catalogue import generate
+from linelens.scenes.cells import cell_scene
 from linelens.scenes.cracks import crack_scene
 from linelens.scenes.el import el_scene
 from linelens.scenes.grains import wheat_scene
@@ -24,7 +24,9 @@ def sample(task: str, seed: int = 0, shape: Shape = SAMPLE_SHAPE) -> Scene:
         return part_scene(rng, shape, Materials(), defects=2)
     if task == "cracks":
         return crack_scene(rng, shape, Materials(), count=1)
-    return generate("cells", seed + 1, shape) if task == "cells" else wheat_scene(rng, shape)
+    if task == "cells":
+        return cell_scene(np.random.default_rng(seed + 1), shape, Materials())
+    return wheat_scene(rng, shape)
 
 
 def array_of_108(seed: int, shape: Shape = SAMPLE_SHAPE) -> Scene:

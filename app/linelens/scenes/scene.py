@@ -16,8 +16,6 @@ Shape: TypeAlias = tuple[int, int]
 class Scene:
     picture: Rgb
     labels: LabelMap
-    facts: dict[str, list[float]] = field(default_factory=dict)
-    """What is known of each object, by measurement name, in the order of its label."""
 
 
 @dataclass

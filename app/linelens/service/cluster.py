@@ -12,6 +12,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from ray import serve
 
+from linelens import memory
 from linelens.errors import DeviceError, OptionError
 from linelens.service.app import create_app
 from linelens.service.logs import log_to_streams
@@ -61,6 +62,7 @@ def build(cluster: Cluster) -> Any:
 class Replica:
     async def __init__(self, settings: Settings) -> None:  # type: ignore[misc]
         log_to_streams()
+        memory.keep_freed()
         secrets: dict[str, Any] = {name: os.environ.get(f"LINELENS_{name.upper()}", "").strip() for name in _SECRETS}
         if bool(secrets["api_key"]) == settings.no_auth:
             raise OptionError("Set either LINELENS_API_KEY, the same on each node, or no_auth in the settings.")

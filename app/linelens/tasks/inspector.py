@@ -89,9 +89,7 @@ class Inspector:
             origin = shifted(AS_IT_IS if placement is None else placement, *window[:2])
             findings = findings.in_frame(origin, (frame.height, frame.width))
         regions = Regions.of(findings.labels)
-        findings = findings.only(regions.areas > 0)
-        if not regions.areas.all():
-            regions = Regions.of(findings.labels)
+        findings, regions = findings.only(regions.areas > 0), regions.only(regions.areas > 0)
         masks: MaskKind = common.masks if common.format == "json" else "rle" if common.format == "coco" else "none"
         if masks == "labelmap" and len(regions) > _MOST_IN_LABELMAP:
             raise OptionError(f"masks: {len(regions):,} components do not fit a 16-bit label map. Use masks=rle.")
@@ -100,7 +98,8 @@ class Inspector:
         )
         measured = call.task.measure(subject, call.options)
         order = regions.reading_order() if measured.order is None else measured.order
-        warnings = frame.warnings + usability_warnings(searched, call.task.judged_as != "objects")
+        flaw_scale = (findings.working_scale or 1) if call.task.judged_as == "pixels" else None
+        warnings = frame.warnings + usability_warnings(searched, call.task.judged_as != "objects", flaw_scale)
         analysed = time.perf_counter()
         reply: AnyReply = {
             "frame_id": common.frame_id or uuid.uuid4().hex,

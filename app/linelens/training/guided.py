@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from linelens.training.dino import FEATURES, Dino
-from linelens.training.networks import LeanUNet, convolution
+from linelens.training.networks import SlimUNet, convolution
 
 
-class GuidedUNet(LeanUNet):
-    """The lean U-Net, with DINOv2's features added where it has shrunk the picture sixteen times."""
+class GuidedUNet(SlimUNet):
+    """The slim U-Net, with DINOv2's features added where it has shrunk the picture sixteen times."""
 
     def __init__(self, outputs: int, width: int = 16) -> None:
         super().__init__(outputs, width)

@@ -7,7 +7,23 @@ from typing import Literal
 
 from linelens.datasets.masks import MaskKind
 from linelens.errors import DatasetError
-from linelens.inference.card import Architecture, ModelTask, Source
+from linelens.inference.card import Architecture, ModelTask, Source, read_card
+from linelens.inference.registry import SHIPPED
+
+
+def starting_model(task: ModelTask, start: str | None) -> Path:
+    """The graph of the model to fine-tune; its card and weights lie beside it."""
+    name = start or ("cracks" if task == "defects" else task)
+    return Path(name).with_suffix(".onnx") if Path(name).suffix in (".pt", ".onnx") else SHIPPED / f"{name}.onnx"
+
+
+def usual_architecture(task: ModelTask, start: str | None) -> Architecture:
+    """That of the model to fine-tune, except that defects need guiding."""
+    if task == "defects":
+        return "guided"
+    card = starting_model(task, start).with_suffix(".json")
+    training = read_card(card).training if card.is_file() else None
+    return training.architecture if training else "slim"
 
 
 @dataclass(frozen=True)
@@ -18,7 +34,7 @@ class Plan:
     name: str
     minutes: float = 10
     steps: int | None = None
-    architecture: Architecture = "lean"
+    architecture: Architecture = "slim"
     width: int | None = None
     backbone: str | None = None
     start: str | None = None

@@ -30,7 +30,6 @@ from linelens.inference.card import (
     read_card,
 )
 from linelens.inference.model import Model
-from linelens.inference.registry import SHIPPED
 from linelens.scenes.scene import Rng, chance, log_uniform
 from linelens.tasks.objects.scale import FIRST_LOOK_PX
 from linelens.training.augment import random_view, weathered
@@ -41,7 +40,7 @@ from linelens.training.finder import FinderCourse
 from linelens.training.guided import GuidedUNet
 from linelens.training.networks import LeanUNet, SlimUNet, UNet
 from linelens.training.optimiser import muon_and_adam
-from linelens.training.plan import Plan
+from linelens.training.plan import Plan, starting_model
 from linelens.training.samples import Sample, depth_inside
 
 _NETWORKS: dict[str, Callable[[int, int], nn.Module]] = {
@@ -67,6 +66,8 @@ class SegmenterCourse(FinderCourse):
     output_names = ("maps",)
     method = "unet"
     _teacher: LeanUNet | None = None
+    _imitates = False
+    """A teacher of another task gives a start, but its answers are not to be learned."""
 
     def __init__(self, plan: Plan, datasets: list[Dataset]) -> None:
         self._counts_objects = plan.task in _OBJECT_PX
@@ -112,6 +113,7 @@ class SegmenterCourse(FinderCourse):
         self.started_from, self.inherited_data = start.stem, card.data
         if is_teacher:
             assert isinstance(heir, LeanUNet)
+            self._imitates = card.task == self.card.task
             self._teacher = heir.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def prepare(self, device: str, is_resumed: bool) -> None:
@@ -164,7 +166,9 @@ class SegmenterCourse(FinderCourse):
         pictures = _centred(pictures)
         logits = network(pictures).float()
         loss = self._against_truth(logits, targets, judged)
-        return loss + imitation_loss(logits, self._teacher, pictures) if self._teacher else loss
+        if self._teacher and self._imitates:
+            return loss + imitation_loss(logits, self._teacher, pictures)
+        return loss
 
     def _against_truth(self, logits: Tensor, targets: Tensor, judged: Tensor) -> Tensor:
         mask, found = targets[:, 0] * judged, logits[:, 0].sigmoid() * judged
@@ -212,8 +216,7 @@ class SegmenterCourse(FinderCourse):
 def _starting_point(plan: Plan) -> Path | None:
     if plan.afresh or (plan.start is None and (plan.architecture == "unet" or plan.width)):
         return None
-    name = plan.start or ("cracks" if plan.task == "defects" else plan.task)
-    path = weights_file(Path(name) if Path(name).suffix in (".pt", ".onnx") else SHIPPED / f"{name}.onnx")
+    path = weights_file(starting_model(plan.task, plan.start))
     if not path.is_file():
         raise ModelError(f"{path}: no such weights to start from. Name other ones with --start, or add --afresh.")
     return path

@@ -126,6 +126,14 @@ def _refuse_early(plan: Plan, target: Path) -> None:
         raise ModelError(f"{target} exists. Choose another --name, or delete that model first.")
     if (SHIPPED / target.name).exists():
         raise ModelError(f"--name {plan.name} is a shipped model's name. Choose another.")
+    is_unet = _COURSES.get(plan.architecture) is SegmenterCourse
+    for flag, value, applies in (
+        ("--start", plan.start, is_unet),
+        ("--width", plan.width, is_unet),
+        ("--backbone", plan.backbone, plan.architecture in ("classifier", "maskrcnn")),
+    ):
+        if value and not applies:
+            raise ModelError(f"{flag} does not go with --architecture {plan.architecture}. Leave one of them out.")
     if not plan.folders and not plan.generated:
         raise DatasetError("Give a folder of labelled frames, or --generated 1 to learn from generated scenes.")
 

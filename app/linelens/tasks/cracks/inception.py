@@ -18,13 +18,13 @@ from linelens.results.labels import only, pieces_of, relabelled, statistics, tou
 from linelens.results.regions import Regions
 from linelens.tasks.cracks.join import joined
 from linelens.tasks.cracks.options import CrackOptions
+from linelens.tasks.superpixels.options import MOST_SEGMENTS
 from linelens.tasks.superpixels.slic import slic
 
 MIDDLE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
 """A patch is crack when a crack passes through this much of its middle."""
 
 _SQUARE = np.ones((3, 3), np.uint8)
-_MOST_SEGMENTS = 65_000
 _FAINT_STEPS = 4
 _MOST_STEPS = 20
 _AS_DARK = 0.7
@@ -67,7 +67,7 @@ def patches(grey: Grey, options: InceptionOptions) -> tuple[LabelMap, Array]:
         rows, columns = (np.arange(length, dtype=np.int32) // side for length in grey.shape)
         labels = rows[:, None] * (columns[-1] + 1) + columns + 1
     else:
-        strip = max(1, _MOST_SEGMENTS * options.superpixel_px // grey.shape[1])
+        strip = max(1, MOST_SEGMENTS * options.superpixel_px // grey.shape[1])
         labels, count = np.empty(grey.shape, np.int32), 0
         for top in range(0, len(grey), strip):
             part = grey[top : top + strip]

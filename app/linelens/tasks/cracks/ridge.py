@@ -55,9 +55,7 @@ def find(frame: Frame, options: RidgeOptions) -> Findings:
 
 
 def _peak(strength: Array) -> float:
-    sample = strength[::2, ::2].ravel()
-    rank = len(sample) - 1 - len(sample) // 300
-    return float(np.partition(sample, rank)[rank])
+    return float(quantiles(strength[::2, ::2], 1 - 1 / 300)[0])
 
 
 def _evidence(grey: Grey) -> tuple[Array, Array]:

@@ -7,13 +7,14 @@ from pydantic import Field
 from linelens.arrays import Array, Grey, LabelMap, Mask, Rgb
 from linelens.errors import OptionError
 from linelens.frames.frame import Frame
-from linelens.frames.resize import resized_labels, scaled
+from linelens.frames.resize import resized_labels, scale_within, scaled
 from linelens.inference.model import Model
 from linelens.results.findings import Findings
 from linelens.results.labels import only, pieces_of, relabelled, statistics
 from linelens.results.regions import Regions
 from linelens.tasks.defects.surroundings import oddness
 from linelens.tasks.superpixels.ers import ErsOptions, ers
+from linelens.tasks.superpixels.options import MOST_SEGMENTS
 from linelens.tasks.task import Options
 
 _MOST_PIXELS = 1.5e6
@@ -35,7 +36,7 @@ def find(frame: Frame, options: CompareOptions, model: Model | None) -> Findings
 
 
 def _untaught(frame: Frame, options: CompareOptions) -> Findings:
-    scale = min(1, (_MOST_PIXELS / frame.grey.size) ** 0.5)
+    scale = scale_within(frame.grey, _MOST_PIXELS)
     superpixels = _superpixels(scaled(frame.picture, scale), options)
     areas, means, _, _ = statistics(superpixels, oddness(scaled(frame.grey, scale)), int(superpixels.max()))
     # A few pixels alone are noise, whatever their value.
@@ -62,7 +63,7 @@ def _taught(frame: Frame, options: CompareOptions, model: Model) -> Findings:
 
 def _superpixels(picture: Grey | Rgb, options: CompareOptions) -> LabelMap:
     segments = picture.shape[0] * picture.shape[1] // options.superpixel_px
-    return ers(picture, ErsOptions(segments=int(np.clip(segments, 1, 65_000)), connectivity=4))
+    return ers(picture, ErsOptions(segments=int(np.clip(segments, 1, MOST_SEGMENTS)), connectivity=4))
 
 
 def _defects(frame: Frame, levels: Array, is_suspect: Mask, threshold: float, scale: float) -> Findings:

@@ -115,7 +115,7 @@ def _chalkiness(subject: Subject, options: GradingOptions) -> tuple[Array, int]:
     is_bright = options.chalk == "reflected"
     level = options.chalk_level
     if level is None:
-        translucent = percentiles(grey[inner > 0][None], _TRANSLUCENT_SHARE if is_bright else 1 - _TRANSLUCENT_SHARE)[0]
+        translucent = percentiles(grey, _TRANSLUCENT_SHARE if is_bright else 1 - _TRANSLUCENT_SHARE, where=inner > 0)[0]
         level = int(
             min(translucent * _CHALK_CONTRAST, (translucent + 255) / 2) if is_bright else translucent / _CHALK_CONTRAST
         )

@@ -8,7 +8,7 @@ import numpy as np
 from linelens.arrays import Array, Grey, Rgb
 from linelens.frames.levels import histogram
 from linelens.frames.resize import scaled
-from linelens.inference.card import LEAST_SIDE, MOST_ENLARGEMENT, SIZE_OCTAVES
+from linelens.inference.card import LEAST_SIDE, MOST_ENLARGEMENT, width_of
 from linelens.inference.model import Model
 
 FIRST_LOOK_PX = 320
@@ -18,7 +18,7 @@ _TOLERANCE = 1.2
 _ENLARGED_PIXELS = 4e6
 _MOST_LOOKS = 3
 _COSTLY_PIXELS = 8e5
-_WIDTHS = 2 ** (SIZE_OCTAVES * np.arange(256) / 255)
+_WIDTHS = width_of(np.arange(256))
 
 
 @dataclass

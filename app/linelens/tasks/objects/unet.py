@@ -5,7 +5,7 @@ from pydantic import Field
 
 from linelens.arrays import Array, Grey
 from linelens.frames.frame import Frame
-from linelens.inference.card import SIZE_OCTAVES, Card
+from linelens.inference.card import Card, width_of
 from linelens.inference.model import Model
 from linelens.results.findings import Findings
 from linelens.results.labels import only, pieces_of, statistics
@@ -64,6 +64,6 @@ def _real_cores(markers: Array, count: int, planes: dict[str, Grey]) -> Array:
     areas, _, _, peaks = statistics(markers, planes["core"], count)
     is_real: Array = peaks > _LEAST_PEAK
     if "size" in planes:
-        widths = 2 ** (SIZE_OCTAVES * statistics(markers, planes["size"], count)[1] / 255)
+        widths = width_of(statistics(markers, planes["size"], count)[1])
         is_real &= areas > 0.04 * widths**2
     return is_real

@@ -28,7 +28,7 @@ def fit_lattice(found: Findings, picture: Array) -> Findings:
     found = found.only(regions.areas > 0)
     if not regions.areas.any():
         return Findings(found.labels, found.scores, summary={"gaps": []}, working_scale=found.working_scale)
-    candidates = Candidates.of(found.labels, regions if regions.areas.all() else Regions.of(found.labels))
+    candidates = Candidates.of(found.labels, regions.only(regions.areas > 0))
     if len(pairs := halves(candidates)):
         found = _rejoined(found, candidates, pairs)
         candidates = Candidates.of(found.labels, Regions.of(found.labels))

@@ -40,7 +40,7 @@ def palette_of(frame: Frame) -> Palette:
                 return name
         tints = colours - brightness[:, None].astype(float)
         ranked = tints[np.argsort(brightness, kind="stable")]
-        if np.percentile(np.linalg.norm(np.diff(ranked, axis=0), axis=1), 80) < 1.5 * _OFF_PALETTE:
+        if np.percentile(np.linalg.norm(np.diff(ranked, axis=0, prepend=ranked[:1]), axis=1), 80) < 1.5 * _OFF_PALETTE:
             return "brightness-ordered"
     return "unknown"
 

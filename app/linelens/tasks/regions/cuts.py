@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from linelens.arrays import Array, Mask
 from linelens.frames.frame import Frame
-from linelens.frames.resize import resized, scaled
+from linelens.frames.resize import scale_within, scaled
 from linelens.results.findings import Findings
 from linelens.tasks.regions.options import MaskOptions, PolarOptions
 
@@ -30,13 +30,13 @@ class GrabCutOptions(MaskOptions):
 
 def graph_cut(frame: Frame, options: GraphCutOptions) -> Findings:
     """Boykov and Jolly's cut, with the two classes' levels taken from Otsu's threshold."""
-    scale = min(1, (_WORKING_PIXELS / frame.grey.size) ** 0.5)
+    scale = scale_within(frame.grey, _WORKING_PIXELS)
     grey = scaled(options.smoothed(frame.grey), scale)
     is_bright = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1] > 0
     if 0 < is_bright.mean() < 1:
         dark, bright = grey[~is_bright].mean(), grey[is_bright].mean()
         is_bright = _cut((grey - (dark + bright) / 2) / (bright - dark) * 2, options.smoothness)
-    return _enlarged(options.side(is_bright), frame, options, scale)
+    return options.enlarged_objects(options.side(is_bright), frame, scale)
 
 
 def _cut(leaning: Array, smoothness: float) -> Mask:
@@ -57,7 +57,7 @@ def _cut(leaning: Array, smoothness: float) -> Mask:
 
 
 def grab_cut(frame: Frame, options: GrabCutOptions) -> Findings:
-    scale = min(1, (_WORKING_PIXELS / frame.grey.size) ** 0.5)
+    scale = scale_within(frame.grey, _WORKING_PIXELS)
     rgb = scaled(options.smoothed(frame.rgb), scale)
     top, left = (max(1, round(side * options.margin)) for side in rgb.shape[:2])
     states, box = (
@@ -67,10 +67,4 @@ def grab_cut(frame: Frame, options: GrabCutOptions) -> Findings:
     if min(box[2:]) > 2:
         cv2.setRNGSeed(0)
         cv2.grabCut(rgb, states, box, None, None, options.iterations, cv2.GC_INIT_WITH_RECT)
-    return _enlarged(states == cv2.GC_PR_FGD, frame, options, scale)
-
-
-def _enlarged(mask: Mask, frame: Frame, options: MaskOptions, scale: float) -> Findings:
-    findings = options.objects(resized(mask * np.uint8(255), frame.grey.shape) > 127)
-    findings.working_scale = scale
-    return findings
+    return options.enlarged_objects(states == cv2.GC_PR_FGD, frame, scale)

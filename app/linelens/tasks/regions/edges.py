@@ -11,7 +11,7 @@ from skimage.segmentation import morphological_chan_vese
 
 from linelens.arrays import Array, Grey
 from linelens.frames.frame import Frame
-from linelens.frames.resize import resized, scaled
+from linelens.frames.resize import scale_within, scaled
 from linelens.results.findings import Findings
 from linelens.results.labels import only, pieces_of
 from linelens.tasks.objects.flood import flooded
@@ -82,13 +82,11 @@ def watershed(frame: Frame, options: WatershedOptions) -> Findings:
 
 def contour(frame: Frame, options: ContourOptions) -> Findings:
     """Chan and Vese's active contour without edges, by morphological operators."""
-    scale = min(1, (_CONTOUR_PIXELS / frame.grey.size) ** 0.5)
+    scale = scale_within(frame.grey, _CONTOUR_PIXELS)
     grey = scaled(options.smoothed(frame.grey), scale)
     inside = grey > grey.mean()
     if min(grey.shape) > 2:
         inside = (
             morphological_chan_vese(grey, options.iterations, init_level_set=inside, smoothing=options.smoothing) > 0
         )
-    findings = options.objects(options.side(resized(inside * np.uint8(255), frame.grey.shape) > 127))
-    findings.working_scale = scale
-    return findings
+    return options.enlarged_objects(options.side(inside), frame, scale)

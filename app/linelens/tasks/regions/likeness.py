@@ -10,7 +10,7 @@ from linelens.arrays import Array, LabelMap
 from linelens.cores import kernel
 from linelens.errors import OptionError
 from linelens.frames.frame import Frame
-from linelens.frames.resize import resized_labels, scaled
+from linelens.frames.resize import resized_labels, scale_within, scaled
 from linelens.results.findings import Findings
 from linelens.results.labels import relabelled, statistics, touching_pairs
 from linelens.tasks.regions.options import RegionOptions
@@ -104,7 +104,7 @@ def _planes(picture: Array) -> Array:
 
 
 def _shrunk(picture: Array) -> tuple[Array, float]:
-    scale = min(1, (_SLOW_METHOD_PIXELS / (picture.shape[0] * picture.shape[1])) ** 0.5)
+    scale = scale_within(picture, _SLOW_METHOD_PIXELS)
     return scaled(picture, scale), scale
 
 

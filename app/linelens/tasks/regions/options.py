@@ -1,5 +1,6 @@
 """What the general methods share: smoothing before, and morphology and a least area after."""
 
+from dataclasses import replace
 from typing import Literal
 
 import cv2
@@ -8,6 +9,8 @@ from pydantic import Field
 from skimage.measure import label
 
 from linelens.arrays import Array, Mask
+from linelens.frames.frame import Frame
+from linelens.frames.resize import resized
 from linelens.results.findings import Findings
 from linelens.results.labels import only, pieces_of
 from linelens.tasks.objects.flood import flooded
@@ -51,6 +54,10 @@ class MaskOptions(RegionOptions):
             mask = cv2.morphologyEx(mask.view(np.uint8), _OPERATIONS[self.morphology], disc) > 0
         labels = pieces_of(mask)[0]
         return Findings(only(labels, np.bincount(labels.ravel())[1:] >= self.min_area))
+
+    def enlarged_objects(self, mask: Mask, frame: Frame, scale: float) -> Findings:
+        """From a mask at that scale."""
+        return replace(self.objects(resized(mask * np.uint8(255), frame.grey.shape) > 127), working_scale=scale)
 
 
 class PolarOptions(MaskOptions):

@@ -11,6 +11,7 @@ from skimage.filters import threshold_isodata, threshold_multiotsu, threshold_ot
 
 from linelens.arrays import Array
 from linelens.frames.frame import Frame
+from linelens.frames.levels import histogram
 from linelens.results.findings import Findings
 from linelens.tasks.regions.options import PolarOptions
 
@@ -46,7 +47,7 @@ class ThresholdOptions(PolarOptions):
 
 def find(frame: Frame, options: ThresholdOptions) -> Findings:
     grey = options.smoothed(frame.grey)
-    counts = np.bincount(grey.ravel(), minlength=256)
+    counts = histogram(grey)
     if options.rule == "band":
         return options.objects(cv2.inRange(grey, options.low, options.high) > 0)
     if options.rule == "local":
