@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -20,6 +21,16 @@ log = logging.getLogger(__name__)
 
 _REFRESH_S = 0.25
 _KEEP_MEMORY_S = 30
+
+
+def _tune_interpreter() -> None:
+    # Otherwise the collector walks all that the libraries have loaded, and stalls a frame for 70 ms.
+    gc.collect()
+    gc.freeze()
+    # A reply is thousands of small lists, which need no collector.
+    gc.set_threshold(50_000)
+    # Between two kernels a worker needs the interpreter briefly, and would wait up to 5 ms for it.
+    sys.setswitchinterval(0.0002)
 
 
 class Runtime:
@@ -72,9 +83,7 @@ class Runtime:
             self._warming = f"Warming up failed: {error}"
             log.exception("Warming up failed.")
         else:
-            # Otherwise the collector walks all that the libraries have loaded, and stalls a frame for 70 ms.
-            gc.collect()
-            gc.freeze()
+            _tune_interpreter()
             self._warming = None
             log.info("Ready.")
 
