@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from linelens import Inspector
 from linelens.errors import ModelError, OptionError
+from linelens.inference.device import Device, open_session
 from linelens.inference.registry import SHIPPED, Models
 from linelens.inference.tiling import SIDES, run_tiled
 from linelens.scenes.samples import sample
@@ -30,6 +31,15 @@ def test_tiles_of_few_shapes_leave_no_seams(height, width, batch):
     assert np.abs(run_tiled(picture, network, batch=batch)[0].astype(int) - expected)[:-4, :-4].max(initial=0) <= 1
     assert len(shapes) == 1
     assert set(*shapes) <= set(SIDES)
+
+
+@pytest.mark.parametrize("name", ["pv", "grains", "cells", "cracks"])
+def test_tiles_in_a_batch_get_the_answers_that_they_get_alone(name):
+    """A GPU is fed batches, and the CPU never is."""
+    session = open_session((SHIPPED / f"{name}.onnx").read_bytes(), Device("cpu"), 1)
+    tiles = np.stack([sample(name, seed, (128, 192)).picture for seed in range(3)])
+    alone = [session.run(None, {"pictures": tile[None]})[0][0] for tile in tiles]
+    assert np.allclose(session.run(None, {"pictures": tiles})[0], alone, atol=1e-4)
 
 
 def test_the_crack_model_answers_alike_in_one_tile_and_in_many(inspector):

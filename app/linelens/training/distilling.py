@@ -1,6 +1,7 @@
 """A slim U-Net from a lean one: it takes over the layers that both have, and imitates the rest."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import cycle, islice
 
 import torch
@@ -16,44 +17,48 @@ _ROUNDS = 4
 _WEIGHT = 4
 
 
-def take_over(pupil: SlimUNet, teacher: LeanUNet, pictures: Tensor) -> None:
-    """Copy the shared layers, and fit each split one alone to the layer that it replaces.
+@dataclass
+class Teacher:
+    network: LeanUNet
+    is_imitated: bool
+    """A teacher of another task gives a start, but its answers are not to be learned."""
 
-    That takes seconds, and gets as far as many minutes of training the whole.
-    """
-    shared = {name: values for name, values in teacher.state_dict().items() if not name.startswith(pupil.SPLIT)}
-    pupil.load_state_dict(pupil.state_dict() | shared)
-    losses: list[Tensor] = []
+    def hand_over(self, pupil: nn.Module, pictures: Tensor) -> None:
+        """Copy the shared layers, and fit each split one alone to the layer that it replaces."""
+        shared = {name: each for name, each in self.network.state_dict().items() if not name.startswith(SlimUNet.SPLIT)}
+        pupil.load_state_dict(pupil.state_dict() | shared)
+        split = {name: pupil.get_submodule(name) for name in SlimUNet.SPLIT}
+        losses: list[Tensor] = []
 
-    def imitate(name: str, inputs: Sequence[Tensor], output: Tensor) -> None:
-        with torch.enable_grad():
-            losses.append(mse_loss(pupil.get_submodule(name)(*inputs), output) / output.var())
+        def imitate(name: str, inputs: Sequence[Tensor], output: Tensor) -> None:
+            with torch.enable_grad():
+                losses.append(mse_loss(split[name](*inputs), output) / output.var())
 
-    hooks = [
-        teacher.get_submodule(name).register_forward_hook(lambda _, *seen, name=name: imitate(name, *seen))
-        for name in pupil.SPLIT
-    ]
-    optimisers = muon_and_adam(
-        nn.ModuleDict({name.replace(".", ""): pupil.get_submodule(name) for name in pupil.SPLIT}), 2
-    )
-    groups = pictures.split(_PICTURES_A_STEP)
-    steps = _ROUNDS * len(groups)
-    schedules = [torch.optim.lr_scheduler.LinearLR(each, 1, 0.01, steps) for each in optimisers]
-    for group in islice(cycle(groups), steps):
-        losses.clear()
-        pupil.zero_grad()
+        hooks = [
+            self.network.get_submodule(name).register_forward_hook(lambda _, *seen, name=name: imitate(name, *seen))
+            for name in split
+        ]
+        optimisers = muon_and_adam(nn.ModuleDict({name.replace(".", ""): each for name, each in split.items()}), 2)
+        groups = torch.split(pictures, _PICTURES_A_STEP)
+        steps = _ROUNDS * len(groups)
+        schedules = [torch.optim.lr_scheduler.LinearLR(each, 1, 0.01, steps) for each in optimisers]
+        for group in islice(cycle(groups), steps):
+            losses.clear()
+            pupil.zero_grad()
+            with torch.no_grad():
+                self.network(group)
+            torch.autograd.backward(losses)
+            for optimiser, schedule in zip(optimisers, schedules, strict=True):
+                optimiser.step()
+                schedule.step()
+        for hook in hooks:
+            hook.remove()
+
+    def loss(self, logits: Tensor, pictures: Tensor) -> Tensor:
+        """For the mask and the core; the other outputs mean nothing outside objects."""
+        # So the pupil learns the mean of the teacher's answers over all turns.
+        turns = int(torch.randint(4, ()))
         with torch.no_grad():
-            teacher(group)
-        torch.autograd.backward(losses)
-        for optimiser, schedule in zip(optimisers, schedules, strict=True):
-            optimiser.step()
-            schedule.step()
-    for hook in hooks:
-        hook.remove()
-
-
-def imitation_loss(logits: Tensor, teacher: nn.Module, pictures: Tensor) -> Tensor:
-    """For the mask and the core; the teacher's other outputs mean nothing outside objects."""
-    with torch.no_grad():
-        taught = teacher(pictures)[:, :2].float().sigmoid()
-    return _WEIGHT * cross_entropy(logits[:, :2], taught)
+            turned = pictures.rot90(turns, (2, 3)).contiguous(memory_format=torch.channels_last)
+            taught = self.network(turned)[:, :2].rot90(-turns, (2, 3)).float().sigmoid()
+        return _WEIGHT * cross_entropy(logits[:, :2], taught)

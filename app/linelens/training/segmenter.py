@@ -6,8 +6,6 @@ parts it from its neighbours, and its size, from which serving finds the working
 
 import copy
 import zlib
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +16,6 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from linelens.arrays import Array
 from linelens.datasets.example import UNJUDGED
 from linelens.datasets.folder import Dataset
-from linelens.errors import ModelError
 from linelens.inference.card import (
     FORMAT,
     LEAST_SIDE,
@@ -27,36 +24,24 @@ from linelens.inference.card import (
     Card,
     Input,
     Output,
-    read_card,
 )
 from linelens.inference.model import Model
 from linelens.scenes.scene import Rng, chance, log_uniform
 from linelens.tasks.objects.scale import FIRST_LOOK_PX
 from linelens.training.augment import random_view, weathered
-from linelens.training.course import weights_file
 from linelens.training.dino import BACKBONE
-from linelens.training.distilling import imitation_loss, take_over
 from linelens.training.finder import FinderCourse
-from linelens.training.guided import GuidedUNet
-from linelens.training.networks import LeanUNet, SlimUNet, UNet
 from linelens.training.optimiser import muon_and_adam
-from linelens.training.plan import Plan, starting_model
+from linelens.training.plan import Plan
 from linelens.training.samples import Sample, depth_inside
+from linelens.training.start import start_of
 
-_NETWORKS: dict[str, Callable[[int, int], nn.Module]] = {
-    "slim": SlimUNet,
-    "lean": LeanUNet,
-    "guided": GuidedUNet,
-    "unet": UNet,
-}
-_KIN = {("lean", "slim"), ("slim", "guided")}
-"""A network of the first kind can start one of the second."""
 _OBJECT_PX = {"pv": 22.0, "grains": 18.0, "cells": 18.0}
 _SIDE = {"pv": 192, "grains": 160, "cells": 160, "cracks": 192, "defects": 192}
 _THRESHOLDS = {"cells": (0.5, 0.6), "cracks": (0.5, 0.35, 0.65, 0.2), "defects": (0.7, 0.8, 0.6, 0.9, 0.5, 0.35)}
 """Those to choose from, where edges are soft; the first wins a tie."""
 _BATCH = 8
-_TAKE_OVER_BATCHES = 60
+_HAND_OVER_BATCHES = 60
 _DICE_SLACK_PX = 120
 _CORE_DEPTH = 0.3
 """The core reaches 1 this far inside an object, as a share of its width."""
@@ -65,9 +50,6 @@ _CORE_DEPTH = 0.3
 class SegmenterCourse(FinderCourse):
     output_names = ("maps",)
     method = "unet"
-    _teacher: LeanUNet | None = None
-    _imitates = False
-    """A teacher of another task gives a start, but its answers are not to be learned."""
 
     def __init__(self, plan: Plan, datasets: list[Dataset]) -> None:
         self._counts_objects = plan.task in _OBJECT_PX
@@ -83,46 +65,18 @@ class SegmenterCourse(FinderCourse):
             classes=classes,
             object_px=_OBJECT_PX.get(plan.task),
         )
-        self._build(plan)
-
-    def _build(self, plan: Plan) -> None:
-        start = _starting_point(plan)
-        inherited = read_card(start.with_suffix(".json")).training if start else None
-        architecture = inherited.architecture if inherited else plan.architecture
-        self.width = (inherited.width if inherited else plan.width) or (64 if architecture == "unet" else 16)
-        is_kin = architecture == plan.architecture or (architecture, plan.architecture) in _KIN
-        if not is_kin or plan.width not in (None, self.width):
-            raise ModelError(f"{start} is a {architecture} network of width {self.width}. Match it, or add --afresh.")
-        self.network = _NETWORKS[plan.architecture](len(self.card.outputs), self.width)
+        start = start_of(plan, self.card)
+        self.network, self.width, self._teacher = start.network, start.width, start.teacher
+        self.started_from, self.inherited_data = start.model_name, start.data
         self.backbone = BACKBONE if plan.architecture == "guided" else None
-        if start:
-            self._inherit(start, is_teacher=(architecture, plan.architecture) == ("lean", "slim"))
-
-    def _inherit(self, start: Path, is_teacher: bool) -> None:
-        card = read_card(start.with_suffix(".json"))
-        if (card.object_px is None) != (self.card.object_px is None):
-            raise ModelError(f"{start} is a model for {card.task}, which cannot start one for {self.card.task}.")
-        assert self.width
-        heir = LeanUNet(len(self.card.outputs), self.width) if is_teacher else self.network
-        weights, own = torch.load(start, "cpu"), heir.state_dict()
-        for name in [name for name in own if name.startswith("head")][-2:]:
-            # The last layer keeps its mask, core and size; classes start anew.
-            kept = len(weights[name]) // len(card.outputs) * (len(card.outputs) - len(card.classes))
-            weights[name] = torch.cat([weights[name][:kept], own[name][kept:]])
-        heir.load_state_dict(own | weights)
-        self.started_from, self.inherited_data = start.stem, card.data
-        if is_teacher:
-            assert isinstance(heir, LeanUNet)
-            self._imitates = card.task == self.card.task
-            self._teacher = heir.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def prepare(self, device: str, is_resumed: bool) -> None:
         if self._teacher:
-            self._teacher.to(device)
-        if self._teacher and isinstance(self.network, SlimUNet) and not is_resumed:
+            self._teacher.network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if self._teacher and not is_resumed:
             rng = np.random.default_rng(self.plan.seed)
-            crops = np.concatenate([self.batch(rng)[0] for _ in range(_TAKE_OVER_BATCHES)])
-            take_over(self.network, self._teacher, _centred(torch.from_numpy(crops).to(device)))
+            crops = np.concatenate([self.batch(rng)[0] for _ in range(_HAND_OVER_BATCHES)])
+            self._teacher.hand_over(self.network, _centred(torch.from_numpy(crops).to(device)))
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
         return muon_and_adam(self.network, pace=0.5 if self.started_from else 1)
@@ -166,8 +120,8 @@ class SegmenterCourse(FinderCourse):
         pictures = _centred(pictures)
         logits = network(pictures).float()
         loss = self._against_truth(logits, targets, judged)
-        if self._teacher and self._imitates:
-            return loss + imitation_loss(logits, self._teacher, pictures)
+        if self._teacher and self._teacher.is_imitated:
+            return loss + self._teacher.loss(logits, pictures)
         return loss
 
     def _against_truth(self, logits: Tensor, targets: Tensor, judged: Tensor) -> Tensor:
@@ -211,15 +165,6 @@ class SegmenterCourse(FinderCourse):
         remembering.maps = maps  # type: ignore[method-assign]
         levels = _THRESHOLDS[self.plan.task]
         return {"threshold": max(levels, key=lambda level: self.merit(self.score(remembering, threshold=level)))}
-
-
-def _starting_point(plan: Plan) -> Path | None:
-    if plan.afresh or (plan.start is None and (plan.architecture == "unet" or plan.width)):
-        return None
-    path = weights_file(starting_model(plan.task, plan.start))
-    if not path.is_file():
-        raise ModelError(f"{path}: no such weights to start from. Name other ones with --start, or add --afresh.")
-    return path
 
 
 def _dice(shared: Tensor, drawn: Tensor) -> Tensor:
