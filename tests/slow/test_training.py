@@ -83,10 +83,10 @@ def test_a_network_learns_and_resumes_after_a_kill(folder):
 
 
 def test_a_slim_network_learns_from_a_lean_one(folder):
-    lean = train(folder, "teacher", "cracks", "cracks", "--architecture", "lean", "--afresh", "--steps", 120)
-    start = ("cracks", "cracks", "--start", "models/teacher.pt")
+    lean = train(folder, "teacher", "grains", "grains", "--architecture", "lean", "--steps", 150)
+    start = ("grains", "grains", "--start", "models/teacher.pt")
     slim = train(folder, "pupil", *start, "--architecture", "slim", "--steps", 10)
-    taught, learned = (card["scores"]["cracks, held out"]["f1_2px"] for card in (lean, slim))
+    taught, learned = (card["scores"]["grains, held out"]["f1_50"] for card in (lean, slim))
     assert (slim["training"]["architecture"], learned > 0.8 * taught > 0.4) == ("slim", True)
     assert train(folder, "heir", *start, "--steps", 1)["training"]["architecture"] == "lean"
 
