@@ -126,7 +126,7 @@ def test_deep_frames_keep_raw_levels_in_measurements_and_crops(inspector):
     result = inspector.inspect("pv", array().astype(np.uint16) * 4 + 7000, crops=True)
     assert measurements(result, "peak_level")[0] == pytest.approx(7700, abs=15)
     crop = decode(base64.b64decode(measurements(result, "crop_png")[0])).pixels
-    assert crop.shape == pytest.approx((30, 50), abs=2)
+    assert crop.shape == pytest.approx((32, 52), abs=2)  # With its frame.
     assert np.median(crop) == pytest.approx(7680, abs=8)
 
 
