@@ -26,7 +26,7 @@ def percentiles(picture: Grey | Rgb, *shares: float, where: Mask | None = None) 
 
 
 def quantiles(values: Array, *shares: float) -> Array:
-    """Of any numbers, by rank. NumPy's sort is vectorised, and ten times as fast as its `quantile`."""
+    """Of any numbers, by rank. NumPy's sort is vectorised, and so far faster than its `quantile`."""
     ranked: Array = np.sort(values, None)[np.round(np.multiply(shares, values.size - 1)).astype(int)]
     return ranked
 

@@ -27,8 +27,6 @@ def _tune_interpreter() -> None:
     # Otherwise the collector walks all that the libraries have loaded, and stalls a frame for 70 ms.
     gc.collect()
     gc.freeze()
-    # A reply is thousands of small lists, which need no collector.
-    gc.set_threshold(50_000)
     # Between two kernels a worker needs the interpreter briefly, and would wait up to 5 ms for it.
     sys.setswitchinterval(0.0002)
 
