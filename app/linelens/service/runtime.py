@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -21,14 +20,6 @@ log = logging.getLogger(__name__)
 
 _REFRESH_S = 0.25
 _KEEP_MEMORY_S = 30
-
-
-def _tune_interpreter() -> None:
-    # Otherwise the collector walks all that the libraries have loaded, and stalls a frame for 70 ms.
-    gc.collect()
-    gc.freeze()
-    # Between two kernels a worker needs the interpreter briefly, and would wait up to 5 ms for it.
-    sys.setswitchinterval(0.0002)
 
 
 class Runtime:
@@ -81,7 +72,9 @@ class Runtime:
             self._warming = f"Warming up failed: {error}"
             log.exception("Warming up failed.")
         else:
-            _tune_interpreter()
+            # Otherwise the collector walks all that the libraries have loaded, and stalls a frame for 70 ms.
+            gc.collect()
+            gc.freeze()
             self._warming = None
             log.info("Ready.")
 
