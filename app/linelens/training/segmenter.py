@@ -30,6 +30,7 @@ from linelens.scenes.scene import Rng, chance, log_uniform
 from linelens.tasks.objects.scale import FIRST_LOOK_PX
 from linelens.training.augment import random_view, weathered
 from linelens.training.dino import BACKBONE
+from linelens.training.distilling import Teacher
 from linelens.training.finder import FinderCourse
 from linelens.training.optimiser import muon_and_adam
 from linelens.training.plan import Plan
@@ -50,6 +51,7 @@ _CORE_DEPTH = 0.3
 class SegmenterCourse(FinderCourse):
     output_names = ("maps",)
     method = "unet"
+    _teacher: Teacher | None = None
 
     def __init__(self, plan: Plan, datasets: list[Dataset]) -> None:
         self._counts_objects = plan.task in _OBJECT_PX
@@ -65,6 +67,9 @@ class SegmenterCourse(FinderCourse):
             classes=classes,
             object_px=_OBJECT_PX.get(plan.task),
         )
+        self._build(plan)
+
+    def _build(self, plan: Plan) -> None:
         start = start_of(plan, self.card)
         self.network, self.width, self._teacher = start.network, start.width, start.teacher
         self.started_from, self.inherited_data = start.model_name, start.data
