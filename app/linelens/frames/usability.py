@@ -52,10 +52,12 @@ def _fault(frame: Frame, is_surface: bool, flaw_scale: float | None) -> str | No
     if _has_lost_rows(frame.grey, is_surface):
         return "missing some of its rows"
     overall = sharpness(grey)
-    is_fine = flaw_scale and flaw_scale * frame.width > grey.shape[1]
-    up_close = _sharpness_up_close(frame.grey, flaw_scale) if flaw_scale and is_fine else overall
-    is_blurred = overall < _LEAST_SHARPNESS or (flaw_scale and up_close < _LEAST_FLAW_SHARPNESS)
-    return "too blurred" if is_blurred else None
+    if overall < _LEAST_SHARPNESS:
+        return "too blurred"
+    if flaw_scale is None:
+        return None
+    up_close = _sharpness_up_close(frame.grey, flaw_scale) if flaw_scale * frame.width > grey.shape[1] else overall
+    return "too blurred" if up_close < _LEAST_FLAW_SHARPNESS else None
 
 
 def _sharpness_up_close(grey: Grey, scale: float) -> float:

@@ -36,6 +36,8 @@ class Regions:
 
     def only(self, keep: Array) -> Self:
         """The kept regions, as if numbered from 1 again."""
+        if keep.all():
+            return self
         counts = np.diff(self.first_run)
         runs, first_run = self.runs[keep.repeat(counts)], np.r_[0, np.cumsum(counts[keep])]
         return type(self)(self.shape, self.areas[keep], self.boxes[keep], self.centres[keep], runs, first_run)

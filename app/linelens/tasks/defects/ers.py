@@ -49,10 +49,8 @@ def _taught(frame: Frame, options: CompareOptions, model: Model) -> Findings:
         raise OptionError(f"threshold: with this model no score exceeds {1 / model.card.threshold:.2f}. Set it lower.")
     scale = min(model.card.scale, (_MOST_TAUGHT_PIXELS / frame.grey.size) ** 0.5)
     picture = scaled(frame.picture, scale)
-    superpixels, unusual = (
-        _superpixels(picture, options),
-        model.maps(picture)[0] / np.float32(255 * model.card.threshold),
-    )
+    superpixels = _superpixels(picture, options)
+    unusual = model.maps(picture)[0] / np.float32(255 * model.card.threshold)
     scores = statistics(superpixels, unusual, int(superpixels.max()))[3]
     levels = np.r_[0, scores].astype(np.float32)[superpixels]
     suspects, count = pieces_of(levels > _SUSPECT * options.threshold)

@@ -44,9 +44,6 @@ def best_look(picture: Grey | Rgb, model: Model, size_px: float | None) -> Look:
         wanted = min(max(look.scale * object_px / (_usual_width(look.maps, model) or object_px), coarsest), finest)
         return None if 1 / _TOLERANCE < wanted / look.scale < _TOLERANCE else wanted
 
-    def is_costly(scale: float) -> bool:
-        return bool(height * width * scale**2 > _COSTLY_PIXELS)
-
     def tried_on_a_window(scale: float, coarser: Look) -> float:
         for _ in range(_MOST_LOOKS):
             window = _busiest(picture, coarser.maps[card.outputs.index("mask")], FIRST_LOOK_PX / scale)
@@ -64,7 +61,9 @@ def best_look(picture: Grey | Rgb, model: Model, size_px: float | None) -> Look:
         if (scale := better_scale(look)) is None:
             break
         # A glance misjudges small objects. After the window, the whole frame has the last word.
-        look = look_at(tried_on_a_window(scale, look) if is_costly(scale) and not turn else scale)
+        if not turn and height * width * scale**2 > _COSTLY_PIXELS:
+            scale = tried_on_a_window(scale, look)
+        look = look_at(scale)
     return look
 
 
