@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -22,8 +21,12 @@ from linelens.scenes.samples import sample
 
 ROOT = Path(__file__).parents[1]
 LINELENS = Path(sys.executable).with_name("linelens")
-SEED, PORT = 900, 8765
+SEED = 900
 """No training or tuning used this seed."""
+PORT = int(os.environ.get("BENCH_PORT", 8765))
+"""This port and the next two must be free."""
+LONGER = float(os.environ.get("LONGER", 1))
+"""Every measurement runs this many times as long."""
 SMALL = (512, 640)
 
 
@@ -39,13 +42,23 @@ def frame_of(scene: str, shape: tuple[int, int] = SMALL, is_crowded: bool = Fals
     return encode(picture, ".jpg")
 
 
-def median_ms(call: Callable[[], object], seconds: float = 0.6, least: int = 3) -> float:
+def times_ms(call: Callable[[], object], seconds: float = 0.6, least: int = 3) -> list[float]:
+    """Of one call after another, for that long."""
     times: list[float] = []
-    while len(times) < least or sum(times) < seconds:
+    while len(times) < least * LONGER or sum(times) < 1000 * seconds * LONGER:
         began = time.perf_counter()
         call()
-        times.append(time.perf_counter() - began)
-    return 1000 * float(np.median(times))
+        times.append(1000 * (time.perf_counter() - began))
+    return times
+
+
+def median_ms(call: Callable[[], object], seconds: float = 0.6, least: int = 3) -> float:
+    return float(np.median(times_ms(call, seconds, least)))
+
+
+def p99(times: Sequence[float]) -> float:
+    """By rank, so of under 100 times it is the longest."""
+    return float(np.percentile(times, 99, method="inverted_cdf"))
 
 
 @dataclass
@@ -55,32 +68,38 @@ class Served:
     ready_s: float
 
     def peak_mb(self) -> float:
-        """Since it was last asked."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1e3
+        """Of all its processes since it was last asked. Libraries and shared memory count once."""
+        own, shared = 0, 0
+        for process in (self.process, *self.process.children(recursive=True)):
+            with suppress(OSError, KeyError):  # It may just have ended.
+                lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+                kb = {line.split(":")[0]: int(line.split()[1]) for line in lines if line.endswith(" kB")}
+                Path(f"/proc/{process.pid}/clear_refs").write_text("5")
+                mapped = kb["RssFile"] + kb["RssShmem"]
+                own, shared = own + kb["VmHWM"] - mapped, max(shared, mapped)
+        return (own + shared) / 1e3
 
 
 @contextmanager
 def served(
     command: Sequence[object], probe: str, folder: Path = ROOT, port: int = PORT, **environment: str
 ) -> Iterator[Served]:
-    quiet, began = subprocess.DEVNULL, time.perf_counter()
-    process = psutil.Popen(
-        list(map(str, command)), cwd=folder, env=os.environ | environment, stdout=quiet, stderr=quiet
-    )
+    log, began = tempfile.TemporaryFile("w+"), time.perf_counter()  # noqa: SIM115
+    process = psutil.Popen(list(map(str, command)), cwd=folder, env=os.environ | environment, stdout=log, stderr=log)
     try:
         with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False) as http:
             while True:
                 if process.poll() is not None or time.perf_counter() > began + 300:
-                    raise RuntimeError(f"{command} did not start")
+                    log.seek(0)
+                    raise RuntimeError(f"{command} did not start:\n{log.read()[-2000:]}")
                 with suppress(httpx.TransportError):
                     if http.get(probe).is_success:
                         break
                 time.sleep(0.1)
             yield Served(http, process, time.perf_counter() - began)
     finally:
-        family = [*process.children(recursive=True), process]
+        log.close()
+        family = [*process.children(recursive=True), process] if process.poll() is None else []
         for each in family:
             with suppress(psutil.NoSuchProcess):
                 each.kill()
@@ -88,9 +107,10 @@ def served(
 
 
 @contextmanager
-def service(*before: object, port: int = PORT) -> Iterator[Served]:
+def service(*before: object, port: int = PORT, more: Sequence[object] = ()) -> Iterator[Served]:
+    """`before` is a command to run it under, and `more` are flags, which overrule the usual ones."""
     with tempfile.TemporaryDirectory() as data:
-        flags = ("--port", port, "--recipes", "recipes", "--data", data, "--device", "cpu")
+        flags = ("--port", port, "--recipes", "recipes", "--data", data, "--device", "cpu", *more)
         with served([*before, LINELENS, "serve", *flags], "/readyz", port=port) as running:
             yield running
 
@@ -138,9 +158,9 @@ def under_load(request: httpx.Request, seconds: float = 5, clients: int = 6, por
     asyncio.run(crowd(0.3))
     times.clear()
     began, spent = time.perf_counter(), time.process_time()
-    asyncio.run(crowd(seconds))
+    asyncio.run(crowd(seconds * LONGER))
     took = time.perf_counter() - began
-    return Load(len(times) / took, float(np.percentile(times, 99)), (time.process_time() - spent) / took)
+    return Load(len(times) / took, p99(times), (time.process_time() - spent) / took)
 
 
 def table(*headings: str) -> None:

@@ -6,9 +6,10 @@ python benchmarks/speed.py [small] [large] [cores] [servers] [superpixels] [publ
 import sys
 
 from endurance import line, soak
-from methods import cores, large, small
+from methods import large, small
 from plc import plc
 from rivals import published, servers, superpixels
+from scaling import cores
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (small, large, cores, servers, superpixels, published, line, soak, plc)}
