@@ -28,7 +28,7 @@ lint: .venv/.dev
 	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy app --exclude /training/ --follow-imports silent
 
-# Needs Chromium, Mosquitto, mbpoll and micromamba.
+# Needs Chromium, Mosquitto, curl, jq, mbpoll and micromamba.
 test-slow: .venv/.dev .opcua-client/.installed
 	.venv/bin/pytest --quiet tests/slow $(addprefix --ignore=tests/slow/test_,training.py train_shipped.py image.py deploy.py cluster.py)
 

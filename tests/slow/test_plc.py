@@ -221,5 +221,7 @@ def test_unsafe_or_unclear_settings_stop_the_start(tmp_path, flags, words):
 
 def test_the_printed_map_is_the_one_in_the_docs():
     printed = cli("stations", "--recipes", ROOT / "recipes").stdout
-    assert printed.partition("\n\n")[0] in (ROOT / "docs/plc.md").read_text()
-    assert "ns=2;s=Station1.Verdict" in printed
+    in_print = re.findall(r"^(\d+)\S* .*ns=2;s=Station1\.(\w+)(?:\[0]|$)", printed, re.M)
+    in_docs = re.findall(r"^\| (\d+)\S* \| `(\w+)`", (ROOT / "docs/plc.md").read_text(), re.M)
+    assert ("8", "Verdict") in in_print
+    assert set(in_print) <= set(in_docs)

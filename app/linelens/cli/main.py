@@ -2,10 +2,11 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
-from linelens import memory
+from linelens import __version__, memory
 from linelens.cli.calibrate import calibrate
 from linelens.cli.doctor import doctor
 from linelens.cli.evaluate import evaluate
@@ -23,6 +24,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"LineLens {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _shared_flags(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")] = False,
+) -> None:
+    pass
+
+
 app.command()(serve)
 app.command()(run)
 app.command()(sample)
