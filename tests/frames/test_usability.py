@@ -127,11 +127,11 @@ def test_one_seed_on_a_back_lit_tray_is_usable_until_it_blurs(place, zoom):
     assert "blurred" in fault(cv2.resize(cv2.GaussianBlur(tray, (0, 0), 6), None, fx=zoom, fy=zoom), OBJECTS)
 
 
-@pytest.mark.parametrize("demands", [SURFACE, PART])
-def test_a_smooth_part_is_usable(demands):
+def test_a_smooth_part_is_usable_and_for_cracks_must_show_an_edge():
     shaded = GREY + np.linspace(-25, 25, 400)
-    assert fault(noisy(shaded), demands) is None
-    assert fault(noisy(cv2.circle(shaded, (200, 150), 100, 200, cv2.FILLED)), demands) is None
+    assert (fault(noisy(shaded), PART), "as if covered" in fault(noisy(shaded), SURFACE)) == (None, True)
+    outlined = noisy(cv2.circle(shaded, (200, 150), 100, 200, cv2.FILLED))
+    assert [fault(outlined, PART), fault(outlined, SURFACE)] == [None, None]
 
 
 def test_a_thermal_frame_of_low_contrast_is_usable():

@@ -1,5 +1,7 @@
 """A bad part never passes because the camera cannot see it."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -9,10 +11,12 @@ from linelens.frames.encode import encode
 from linelens.line.recipe import Recipe
 from linelens.line.recipe_book import RecipeBook
 from linelens.scenes.samples import sample
+from linelens.tasks.task import Method
 from spoilt import SPOILT, as_sent, covered
 from support import ROOT, discs, noisy
 
 ANY_GRAINS = 'task = "grains"\n{}\n[options]\nmethod = "watershed"\n[[limits]]\nfield = "count"\nmin = 0\n'
+NO_CRACKS = 'task = "cracks"\n[[limits]]\nfield = "count"\nmax = 0\n'
 
 
 @pytest.fixture
@@ -42,10 +46,26 @@ def test_the_shipped_recipes_refuse_a_spoilt_frame_whatever_is_found_in_it(inspe
     assert "unusable_frame" in [reason["code"] for reason in result.reasons]
 
 
-def test_pavement_needs_texture_which_a_smooth_part_need_not_have(inspector, judge):
-    even = noisy(np.full((512, 640), 120))
-    assert inspector.judge(ROOT / "recipes/pavement.toml", encode(even)).verdict == "error"
-    assert judge('task = "cracks"\n[[limits]]\nfield = "count"\nmax = 0', even)[0] == "pass"
+def test_a_frame_without_edge_or_texture_has_no_cracks_only_where_the_recipe_calls_it_normal(judge, tmp_path):
+    grey_cover = noisy(np.full((256, 320), 120))
+    verdict, (message,), _ = judge(NO_CRACKS, grey_cover)
+    assert (verdict, "as if covered" in message) == ("error", True)
+    assert judge(NO_CRACKS + '[[limits]]\nfield = "usability.blank"\nmax = 1', grey_cover)[0] == "pass"
+    (tmp_path / "smooth.png").write_bytes(encode(noisy(np.full((256, 320), 125))))
+    assert judge('examples = "smooth.png"\n' + NO_CRACKS, grey_cover)[0] == "pass"
+
+
+def test_a_bound_on_one_side_leaves_the_tasks_demand_on_the_other(judge):
+    dark, bound = discs([(100, 80)], level=25, ground=8), '[[limits]]\nfield = "usability.brightness"\n{}\n'
+    verdicts = [judge(ANY_GRAINS.format("") + bound.format(side), dark)[0] for side in ("max = 200", "min = 5")]
+    assert verdicts == ["error", "pass"]
+
+
+def test_a_looser_bound_hides_no_doubt(judge, monkeypatch):
+    run = Method.run
+    monkeypatch.setattr(Method, "run", lambda *given: replace(run(*given), doubts=["Much is unexplained."]))
+    text = ANY_GRAINS.format("") + '[[limits]]\nfield = "usability.brightness"\nmin = 5\n'
+    assert judge(text, discs([(100, 80)], level=25, ground=8))[:2] == ("error", ["Much is unexplained."])
 
 
 def test_a_recipe_tightens_or_loosens_a_demand(judge):

@@ -49,7 +49,8 @@ def test_nothing_unseen_passes(judge, task, pixels):
 
 
 def test_a_sound_surface_passes_but_an_empty_tray_only_if_allowed(judge):
-    assert judge(f'task = "cracks"\n{ANY_COUNT}', noisy(TWO * 0 + 128))["verdict"] == "pass"
+    surface = noisy(cv2.resize(noisy(np.full((40, 50), 128), 8), (200, 160), interpolation=cv2.INTER_NEAREST))
+    assert judge(f'task = "cracks"\n{ANY_COUNT}', surface)["verdict"] == "pass"
     tray = noisy(np.tile(np.linspace(40, 60, 200), (160, 1)), 3)
     assert codes(judge(GRAINS + ANY_COUNT, tray)) == ("error", ["nothing_found"])
     assert judge(GRAINS + "allow_empty = true\n" + ANY_COUNT, tray)["verdict"] == "pass"

@@ -32,6 +32,12 @@ def test_measurements_and_a_pass_that_was_not_recorded(load, inspector):
     assert all(map(math.isnan, as_part_result(inspector.judge(recipe, b"junk"), marks).measurements))
 
 
+def test_a_plc_may_watch_the_focus(load, inspector):
+    recipe = load(f'{CHECK}{STATION}measurements = ["usability.blur_px"]')
+    result = inspector.judge(recipe, part_frame(True))
+    assert recipe.readings[0].value(result.checks["regions"].analysis) == result.reply["usability"]["blur_px"]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

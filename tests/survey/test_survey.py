@@ -68,6 +68,14 @@ def test_a_flight_lists_each_fault_once_with_its_place_and_picture(flight, tmp_p
     assert rows_of(out) == rows
 
 
+def test_a_frame_that_is_unusable_proves_no_module_sound(flight, tmp_path):
+    dark = cv2.imdecode(np.frombuffer(flight[1][2], np.uint8), cv2.IMREAD_GRAYSCALE) // 5
+    cv2.imwrite(str(tmp_path / "dark.png"), dark)
+    assert "could not be judged in any frame" in run(tmp_path / "dark.png", "--out", tmp_path / "out")
+    found = json.loads((tmp_path / "out/survey.json").read_text())
+    assert found["unjudged_modules"] + found["faults"] == found["modules"] > 20
+
+
 def test_without_gps_the_return_leg_is_recognised_by_its_looks(flight, views):
     posed, blind = survey(views), survey([replace(view, pose=None) for view in views])
     assert (blind.modules, blind.groups, blind.places) == (posed.modules, 1, {})

@@ -82,6 +82,21 @@ def test_a_gap_stays_a_gap(inspector, method):
     assert (reply["count"], reply["summary"]["gaps"]) == (89, [{"table": 2, "row": 3, "column": 4}])
 
 
+@pytest.mark.parametrize(
+    ("region", "tables"),
+    [
+        ({"exclude": [200, 235, 262, 275]}, [1]),
+        ({"exclude": [0, 160, 640, 300]}, [1]),
+        ({"roi": [(0, 0), (280, 0), (280, 130), (640, 130), (640, 460), (0, 460)]}, [2]),
+        ({"exclude": [0, 300, 640, 460]}, [1, 2]),
+    ],
+    ids=["the gap", "its table", "outside a polygon", "another table"],
+)
+def test_a_gap_that_is_not_searched_is_not_listed(inspector, region, tables):
+    reply = inspector.inspect("pv", array({(1, 2, 8): 0, (2, 3, 4): 0}), method="threshold", **region).reply
+    assert [gap["table"] for gap in reply["summary"]["gaps"]] == tables
+
+
 def test_a_run_of_missing_modules_is_listed_whole(inspector):
     reply = inspector.inspect("pv", array({(1, 1, column): 0 for column in range(3, 7)})).reply
     assert reply["summary"]["gaps"] == [{"table": 1, "row": 1, "column": column} for column in range(3, 7)]

@@ -16,6 +16,7 @@ from linelens.frames.decode import decode
 from linelens.frames.encode import jpeg
 from linelens.frames.frame import Frame
 from linelens.frames.resize import resized
+from linelens.report.lots import why_not_judged
 from linelens.results.tables import task_replies
 from linelens.survey.files import as_csv, as_geojson, as_summary, picture_name, picture_of
 from linelens.survey.pose import read_pose
@@ -41,7 +42,8 @@ def write_survey(folder: OutputFolder, job: Job, files: dict[str, Path]) -> Surv
     times: dict[str, str] = {}
     for reply in folder.replies():
         part = task_replies(reply)[0]
-        if reply["file"] in files and "components" in part and len((own := seen_in(part["components"])).quads):
+        own = seen_in(part.get("components", []), is_usable=why_not_judged(reply) is None)
+        if reply["file"] in files and len(own.quads):
             seen[reply["frame_id"]], times[reply["file"]] = own, part["image"].get("captured_at", "")
     in_order = {name: files[name] for name in sorted(times, key=lambda name: (times[name], as_numbered(name)))}
 

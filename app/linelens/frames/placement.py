@@ -12,6 +12,12 @@ def placed(points: Points, placement: Array) -> Points:
     return moved
 
 
+def unplaced(points: Points, placement: Array) -> Points:
+    """From the frame's coordinates back to the region's."""
+    moved: Points = (points - placement[:, 2]) @ np.linalg.inv(placement[:, :2]).T
+    return moved
+
+
 def shifted(placement: Array, x: float, y: float) -> Array:
     """For coordinates that start at (x, y)."""
     return np.column_stack([placement[:, :2], placed(np.array([x, y]), placement)])

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from linelens.arrays import Array, Mask
+from linelens.arrays import Array, Mask, Points
 from linelens.cores import kernel
 from linelens.errors import OptionError
 from linelens.frames.frame import Frame
@@ -42,6 +42,15 @@ class Region:
     def area(self) -> int:
         x0, y0, x1, y1 = self.box
         return (x1 - x0) * (y1 - y0) if self.mask is None else int(np.count_nonzero(self.mask))
+
+    def holds(self, points: Points) -> Mask:
+        """Which of the N×2 points, in the region's own coordinates, lie on a searched pixel."""
+        x0, y0, x1, y1 = self.box
+        x, y = (np.floor(points).astype(int) - (x0, y0)).T
+        is_held: Mask = (x >= 0) & (x < x1 - x0) & (y >= 0) & (y < y1 - y0)
+        if self.mask is not None:
+            is_held[is_held] = self.mask[y[is_held], x[is_held]]
+        return is_held
 
     def mirrored(self, cut: Frame) -> Frame:
         """The box's pixels, with those that are not searched replaced by mirror images of those that are.

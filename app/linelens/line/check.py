@@ -7,13 +7,14 @@ from dataclasses import replace
 from linelens.arrays import Array
 from linelens.errors import LineLensError, RecipeError, nearest
 from linelens.frames.frame import Frame
+from linelens.frames.usability.demands import BOUNDED_BELOW
 from linelens.frames.usability.examples import Examples
 from linelens.frames.usability.measure import Sight, measure_sight
 from linelens.inference.registry import Models
-from linelens.line.limits import ComponentLimit, FrameLimit, Selection, SightLimit, quantity_for
+from linelens.line.limits import ComponentLimit, FrameLimit, Selection, UsabilityLimit, quantity_for
 from linelens.line.recipe_file import Bounds, CheckSpec
 from linelens.results.reply import Reason
-from linelens.tasks.analysis import Analysis, unusable
+from linelens.tasks.analysis import Analysis, warnings_of
 from linelens.tasks.calibrating import CalibrationOptions
 from linelens.tasks.call import parse_call
 from linelens.tasks.catalogue import TASKS
@@ -35,15 +36,15 @@ class Check:
         call.classifier(models)
         with under("select."):
             self._selection = Selection.of(spec.select, call, models, is_calibrated)
-        self._limits: list[FrameLimit | SightLimit | ComponentLimit] = []
-        self._own_demands = {limit.field.removeprefix("usability.") for limit in spec.limits if _is_on_sight(limit)}
+        self._limits: list[FrameLimit | UsabilityLimit | ComponentLimit] = []
+        self._own_demands = {limit.field.removeprefix("usability.") for limit in spec.limits if _is_demand(limit)}
         self._examples: Examples | None = None
         for index, limit in enumerate(spec.limits):
             if limit.features:  # Those may belong to other checks, so the recipe's `Gauge` judges it.
                 continue
             with under(f"limits.{index}."):
                 quantity = quantity_for(limit, call, models, is_calibrated)
-            kind = SightLimit if _is_on_sight(limit) else FrameLimit if limit.is_on_frame else ComponentLimit
+            kind = UsabilityLimit if _is_on_usability(limit) else FrameLimit if limit.is_on_frame else ComponentLimit
             self._limits.append(kind(limit, quantity))
 
     def example_sight(self, frame: Frame, placement: Array | None) -> Sight:
@@ -51,20 +52,22 @@ class Check:
         region = self.call.region(frame)
         searched = region.mirrored(frame.region(region.box, placement)) if region else frame
         sight = measure_sight(searched, self.call.demands.is_surface)
-        if fault := self.call.demands.fault(sight, self._own_demands):
-            raise RecipeError(f"the frame is {fault}, and so is no example")
+        if fault := self.call.demands.fault(sight, self._own_demands | {"blank"}):
+            raise RecipeError(f"the frame is {fault}, so it cannot serve as an example")
         return sight
 
     def expect(self, examples: list[Sight]) -> None:
+        """Where an example has neither edge nor texture, such a frame is normal."""
         self._examples = Examples(examples)
+        if any(sight.blur_px is None for sight in examples):
+            self._own_demands.add("blank")
 
     def judge(self, analysis: Analysis) -> tuple[Analysis, list[Reason]]:
         """The analysis of the selected components, and every reason for which the check does not pass."""
         if self._own_demands:
             # The recipe's own bound on a number replaces the task's.
             fault = self.call.demands.fault(analysis.sight, self._own_demands)
-            others = [each for each in analysis.warnings if each["code"] != "unusable_frame"]
-            analysis = replace(analysis, warnings=others + ([unusable(fault)] if fault else []))
+            analysis = replace(analysis, warnings=warnings_of(analysis.frame, analysis.measured.findings, fault))
         barring = ("unusable_frame",) if self.spec.allow_doubt else ("unusable_frame", "doubtful_result")
         reasons = [
             Reason(code=each["code"], message=each["message"]) for each in analysis.warnings if each["code"] in barring
@@ -78,8 +81,14 @@ class Check:
         return selected, [*reasons, *undecided, *(each for limit in self._limits for each in limit.reasons(selected))]
 
 
-def _is_on_sight(bounds: Bounds) -> bool:
+def _is_on_usability(bounds: Bounds) -> bool:
     return bounds.field.startswith("usability.")
+
+
+def _is_demand(bounds: Bounds) -> bool:
+    """Whether it bounds a number of `usability` on the side that tasks do. A cap on brightness allows no dark frame."""
+    side = bounds.min if bounds.field.removeprefix("usability.") in BOUNDED_BELOW else bounds.max
+    return _is_on_usability(bounds) and (side is not None or bounds.one_of is not None)
 
 
 @contextmanager

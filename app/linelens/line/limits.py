@@ -88,7 +88,7 @@ class FrameLimit(Rule):
     """On the count or on a field of the summary."""
 
     def reasons(self, analysis: Analysis) -> Iterator[Reason]:
-        value, noun = self.value({"count": len(analysis.components), "summary": analysis.summary}), analysis.call.noun
+        value, noun = self.value(frame_fields(analysis)), analysis.call.noun
         if value is None:
             # An empty frame has no sizes, so limits on them are skipped. Whether it may be empty is asked elsewhere.
             yield from [self.unmeasured(noun, [])] if analysis.components else []
@@ -120,11 +120,11 @@ class FrameLimit(Rule):
 
 
 @dataclass(frozen=True)
-class SightLimit(Rule):
+class UsabilityLimit(Rule):
     """On a number of `usability`. A frame beyond it was not seen well, which says nothing of the part."""
 
     def reasons(self, analysis: Analysis) -> Iterator[Reason]:
-        value = self.value({"usability": usability(analysis.sight)})
+        value = self.value(frame_fields(analysis))
         if value is None:
             message = f"The frame shows no edge by which to measure {self.bounds.field}."
             yield self.reason("unusable_frame", message, [])
@@ -185,6 +185,11 @@ class Selection:
             reasons += [rule.unmeasured(analysis.call.noun, unmeasured)] if unmeasured else []
             keep = [value is not None and rule.excess(value) <= 0 for value in values]
         return analysis if all(keep) else analysis.only(keep), reasons
+
+
+def frame_fields(analysis: Analysis) -> dict[str, Any]:
+    """The fields of the whole frame that a limit or a PLC's measurement may name."""
+    return {"count": len(analysis.components), "summary": analysis.summary, "usability": usability(analysis.sight)}
 
 
 def judged(analysis: Analysis, include_truncated: bool | None) -> list[AnyComponent]:

@@ -8,7 +8,7 @@ from typing import Self
 from linelens.errors import RecipeError
 from linelens.inference.registry import Models
 from linelens.line.check import Check, under
-from linelens.line.limits import judged, quantity_for
+from linelens.line.limits import frame_fields, judged, quantity_for
 from linelens.line.recipe_file import Bounds
 from linelens.line.station_spec import MOST_CHECKS, PlcSpec, ReadingSpec
 from linelens.results.quantities import Quantity
@@ -39,8 +39,8 @@ class Reading:
         """NaN where there is no such number."""
         if analysis is None:
             return math.nan
-        whole = {"count": len(analysis.components), "summary": analysis.summary}
-        values = [self.quantity.read(each) for each in ([whole] if self.is_on_frame else judged(analysis, None))]
+        holders = [frame_fields(analysis)] if self.is_on_frame else judged(analysis, None)
+        values = [self.quantity.read(each) for each in holders]
         if not values or None in values or (self.spec.of == "only" and len(values) > 1):
             return math.nan
         return float(fmean(values) if self.spec.of == "mean" else min(values) if self.spec.of == "min" else max(values))

@@ -66,7 +66,7 @@ class Recipe:
         self.asked({})
         self._reference = None
         if spec.reference:
-            self.files.append(self.path.parent / spec.reference)
+            self.files.append(self.path.parent / spec.reference.replace("\\", "/"))
             frame = read_frame(self.files[-1])
             regions = [check.call.region(frame) if check.call.common.roi else None for check in self.checks]
             self._reference = Reference(frame, regions, spec.calibration is not None)

@@ -60,11 +60,14 @@ class View(Seen):
         return np.array([[x, 0, -0.5], [0, y, -0.5], [0, 0, 1]])
 
 
-def seen_in(components: list[Mapping[str, Any]]) -> Seen:
+def seen_in(components: list[Mapping[str, Any]], is_usable: bool = True) -> Seen:
+    """A frame that is not usable, such as a blurred one, may show a fault but proves no module sound."""
     whole = [each for each in components if not each["truncated"] or _has_fault(each)]
     return Seen(
         np.reshape([each["measurements"]["corners"] for each in whole], (-1, 4, 2)).astype(float),
-        np.array([each["measurements"].get("fault") is not None for each in whole], bool),
+        np.array(
+            [_has_fault(each) or (is_usable and each["measurements"].get("fault") == "none") for each in whole], bool
+        ),
         {
             index: {"id": each["id"], **each["measurements"], "crop_png": None}
             for index, each in enumerate(whole)

@@ -97,6 +97,8 @@ def analyse(
         calibration,
         call.classifier(models),
         call.known_classes(models),
+        region,
+        placement,
     )
     measured = task.measure(subject, call.options)
     stop_if_late()
@@ -111,9 +113,6 @@ def analyse(
         in_mm=calibration.on_part if calibration else None,
     )
     sight = _sight(frame, searched, call, findings.working_scale or 1)
-    # On a frame that shows nothing, the method's doubts would only distract from the cause.
-    doubts = [Notice(code="doubtful_result", message=doubt) for doubt in measured.findings.doubts]
-    warnings = frame.warnings + ([unusable(fault)] if (fault := call.demands.fault(sight)) else doubts)
     return Analysis(
         frame=frame,
         call=call,
@@ -123,7 +122,7 @@ def analyse(
         components=listed,
         summary=_summary(measured, np.ones(len(regions), bool)),
         sight=sight,
-        warnings=warnings,
+        warnings=warnings_of(frame, measured.findings, call.demands.fault(sight)),
         seconds=time.perf_counter() - began,
         measured=measured,
         regions=regions,
@@ -131,10 +130,12 @@ def analyse(
     )
 
 
-def unusable(fault: str) -> Notice:
-    """`fault` follows "The frame is"."""
-    message = f"The frame is {fault}, so finding nothing proves nothing. Check the light, lens and exposure."
-    return Notice(code="unusable_frame", message=message)
+def warnings_of(frame: Frame, findings: Findings, fault: str | None) -> list[Notice]:
+    """`fault` is why the frame is unusable, in words that follow "The frame is". It replaces the method's doubts."""
+    if fault:
+        message = f"The frame is {fault}, so finding nothing proves nothing. Check the light, lens and exposure."
+        return [*frame.warnings, Notice(code="unusable_frame", message=message)]
+    return frame.warnings + [Notice(code="doubtful_result", message=doubt) for doubt in findings.doubts]
 
 
 def _sight(frame: Frame, searched: Frame, call: Call, working_scale: float) -> Sight:

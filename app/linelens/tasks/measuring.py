@@ -4,9 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from linelens.arrays import Array
+import numpy as np
+
+from linelens.arrays import Array, Mask, Points
 from linelens.calibration.calibration import Calibration
 from linelens.frames.frame import Frame
+from linelens.frames.placement import unplaced
+from linelens.frames.region import Region
 from linelens.inference.model import Model
 from linelens.results.components import Column, rounded
 from linelens.results.findings import Findings
@@ -29,6 +33,15 @@ class Subject:
     """The model that the option `classifier` names, in a task that has one."""
     known_classes: list[str]
     """All that the classifier or else the method's model can give, whether or not the frame has them."""
+    region: Region | None = None
+    placement: Array | None = None
+    """Where the region's coordinates lie in the frame, if it follows a part."""
+
+    def is_searched(self, points: Points) -> Mask:
+        """For each of N×2 points of the frame."""
+        if self.region is None:
+            return np.ones(len(points), bool)
+        return self.region.holds(points if self.placement is None else unplaced(points, self.placement))
 
     def covered_share(self, chosen: Array) -> Any:
         return rounded(min(self.regions.areas[chosen].sum() / self.searched_area, 1))

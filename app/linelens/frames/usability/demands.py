@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 
 from linelens.frames.usability.measure import Sight
 
+BOUNDED_BELOW = ("brightness", "contrast")
+"""Demands set a least value for these, and a greatest for all other numbers."""
+
 _DARK = 36
 """A lens cap shows the sensor's black level, which is 16 in video range and up to about 30 with much gain."""
 _ALL = 0.99
@@ -26,6 +29,8 @@ class Demands:
     """Whether the frame is filled by what is judged, with no ground that may be clipped to one value."""
     at_working_scale: bool = False
     """Whether edge widths count at the method's working scale, as for fine flaws, and not on the overview."""
+    needs_detail: bool = False
+    """Whether a frame with neither edge nor texture is refused. A covered or defocused lens gives one."""
     least_brightness: float = 0
     least_contrast_in_the_dark: float = 32
     most_clipped: float = _ALL
@@ -60,6 +65,7 @@ class Demands:
             ("blur_px", shows_focus and (sight.blur_px or 0) > self.most_blur_px, "too blurred"),
             ("covered", sight.covered > self.most_covered, "partly covered"),
             ("smear_px", shows_focus and (sight.smear_px or 0) > most_smear, "too blurred in one direction"),
+            ("blank", self.needs_detail and sight.blur_px is None, "without edge or texture, as if covered"),
         )
         for name, is_broken, words in rules:
             if is_broken and name not in waived:
@@ -75,6 +81,7 @@ SCENE = Demands(least_brightness=_DARK, most_clipped=0.35, most_glare=0.35, most
 SURFACE = Demands(
     is_surface=True,
     at_working_scale=True,
+    needs_detail=True,
     least_brightness=_DARK,
     most_clipped=0.75,
     most_glare=0.55,
@@ -83,8 +90,8 @@ SURFACE = Demands(
     least_contrast_for_focus=0,
 )
 """A blur with a deviation of 3 px makes edges about 6 px wide. At 4, most cracks are no longer found."""
-PART = replace(SURFACE, least_contrast_for_focus=12, most_smear_px=8, more_smear_along_a_grain=5)
-"""A machined part may be shaded, and ground in one direction."""
+PART = replace(SURFACE, needs_detail=False, least_contrast_for_focus=12, most_smear_px=8, more_smear_along_a_grain=5)
+"""A machined part may be smooth, shaded, and ground in one direction."""
 ANY_SURFACE = replace(PART, at_working_scale=False, most_blur_px=9, most_smear_px=10)
 """For tasks that seek no fine flaws."""
 ONE_MODULE = Demands(least_contrast_in_the_dark=0, most_clipped=0.75, least_contrast_for_focus=256, most_covered=1)

@@ -105,6 +105,9 @@ def measure(subject: Subject, options: PvOptions) -> Measured:
     if isinstance(options, ModuleOptions) and not options.aisles and len(set(tables.tolist())) > 1:
         columns_lost = [dict(zip(_PLACE, place, strict=True)) for place in missing_columns(quads, places, ~truncated)]
         findings = replace(findings, summary=findings.summary | {"gaps": findings.summary["gaps"] + columns_lost})
+    if subject.region:
+        gaps = [gap for gap in findings.summary["gaps"] if _is_searched(gap, subject, quads, places)]
+        findings = replace(findings, summary=findings.summary | {"gaps": gaps})
     columns: dict[str, Column] = {
         "corners": quads.round(2).tolist(),
         "mean_level": means,
@@ -135,6 +138,18 @@ def measure(subject: Subject, options: PvOptions) -> Measured:
 
     image = {"temperature_c": reading.temperature_c} if reading.temperature_c else {}
     return Measured(findings, columns, summarise, np.arange(count), image)
+
+
+def _is_searched(gap: Gap, subject: Subject, quads: Array, places: Array) -> bool:
+    """Whether its centre is, as the nearest module of its table places it. Methods also see what a region excludes."""
+    in_table = np.flatnonzero(places[:, 0] == gap["table"])
+    if not len(in_table):
+        return False
+    steps = (gap["column"], gap["row"]) - places[in_table, :0:-1]
+    # A module that the frame cuts has sides that are too short, so a whole one is preferred.
+    nearest = np.lexsort((np.abs(steps).sum(1), subject.truncated[in_table]))[0]
+    quad = quads[in_table[nearest]][None]
+    return bool(subject.is_searched(quad.mean(1) + steps[nearest] @ axes_of(quad)[0])[0])
 
 
 def _doubts(options: ThermalOptions) -> list[str]:
