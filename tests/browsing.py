@@ -10,9 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from linelens.frames.encode import encode
 
 MARKUP = "<img src=x onerror=alert(1)>"
-LAPTOP, TABLET, WALL = (
-    {"width": width, "height": height} for width, height in ((1366, 768), (820, 1180), (1920, 1080))
-)
+LAPTOP, TABLET = {"width": 1366, "height": 768}, {"width": 820, "height": 1180}
 PATIENCE_MS = 180_000
 
 

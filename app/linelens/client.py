@@ -76,6 +76,8 @@ class _Base(Generic[Http]):
 
     def _pause(self, answer: httpx.Response | httpx.TransportError, began: float) -> float | None:
         """How long to wait before trying again, or None to stop."""
+        if isinstance(answer, httpx.UnsupportedProtocol | httpx.LocalProtocolError):
+            return None  # The address or a header is wrong, which no wait cures.
         pause = 0.5
         if isinstance(answer, httpx.Response):
             # A 500 without our JSON is a proxy's word that the replica behind it died.

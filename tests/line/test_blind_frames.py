@@ -1,6 +1,8 @@
 """A bad part never passes because the camera cannot see it."""
 
 from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 
 from linelens.errors import RecipeError
 from linelens.frames.encode import encode
+from linelens.line import recipe_book
 from linelens.line.recipe import Recipe
 from linelens.line.recipe_book import RecipeBook
 from linelens.scenes.samples import sample
@@ -112,6 +115,20 @@ def test_a_new_example_makes_another_recipe(inspector, tmp_path, examples):
     (tmp_path / "normal" / "new.png").write_bytes(encode(sample("grains", 5, (256, 320)).picture))
     book.refresh()
     assert book["own"].hash != before
+
+
+def test_a_broken_recipe_that_is_slow_to_read_is_not_read_over_and_over(inspector, tmp_path, examples, monkeypatch):
+    (tmp_path / "own.toml").write_text(examples)
+    book, reads, cpu_clock = RecipeBook(tmp_path, inspector.models), [], count(step=100)
+    monkeypatch.setattr(recipe_book, "Recipe", lambda *given: reads.append(1) or Recipe(*given))
+    monkeypatch.setattr(recipe_book, "time", SimpleNamespace(monotonic=lambda: 0, thread_time=lambda: next(cpu_clock)))
+    (tmp_path / "normal" / "dark.png").write_bytes(encode(noisy(np.full((256, 320), 9))))
+    for _ in range(3):
+        book.refresh()
+    assert (len(reads), "too dark" in book.faults["own"]) == (1, True)
+    (tmp_path / "normal" / "dark.png").unlink()
+    book.refresh()
+    assert book.faults == {}
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """What the client fetches besides replies, and the schema that describes it."""
 
 import asyncio
+import time
 
+import httpx
 import jsonschema_rs
 import pytest
 from PIL import Image
@@ -27,6 +29,12 @@ def test_pillow_images_shapes_and_pairs_go_as_they_are(client):
     assert [each["center_mm"] for each in reply["components"]] == [pytest.approx([120.5, 452.5], abs=0.5)]
     with pytest.raises(NotAnImageError, match="imread"):
         client.find("regions", None)
+
+
+def test_an_address_without_its_scheme_is_not_tried_again(monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda _: pytest.fail("It waited."))
+    with Client("localhost") as client, pytest.raises(httpx.UnsupportedProtocol, match="http://"):
+        client.find("regions", TWO)
 
 
 def test_overlays_and_tables(client):

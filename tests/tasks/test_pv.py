@@ -167,3 +167,12 @@ def test_other_frames_have_no_module(inspector, task):
 @pytest.mark.parametrize("seed", range(2))
 def test_brick_paving_has_no_module(inspector, seed):
     assert inspector.inspect("pv", sample("cracks", seed).picture, "rgb").reply["count"] == 0
+
+
+def test_selected_modules_that_cannot_be_judged_do_not_pass(inspector, tmp_path):
+    (tmp_path / "cut.toml").write_text(
+        'task = "pv"\nselect = [{ field = "truncated", one_of = [true] }]\n'
+        'limits = [{ field = "summary.flagged", max = 0 }]'
+    )
+    result = inspector.judge(tmp_path / "cut.toml", array()[:, :540])
+    assert [reason["code"] for reason in result.reasons] == ["missing_measurement"]

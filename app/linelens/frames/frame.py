@@ -9,7 +9,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from linelens.arrays import Array, Grey, Mask, Rgb
-from linelens.frames.placement import on_pixel_centres, shifted
+from linelens.frames.placement import cut_out, shifted
 from linelens.frames.radiometry.thermogram import Thermogram
 
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
@@ -76,12 +76,8 @@ class Frame:
         x0, y0, x1, y1 = box
         if placement is None:
             return replace(self, pixels=np.ascontiguousarray(self.pixels[y0:y1, x0:x1]))
-        transform = on_pixel_centres(shifted(placement, x0, y0))
-        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        pixels = cv2.warpAffine(
-            self.pixels, transform, (x1 - x0, y1 - y0), flags=flags, borderMode=cv2.BORDER_REPLICATE
-        )
-        return replace(self, pixels=pixels)
+        size = (x1 - x0, y1 - y0)
+        return replace(self, pixels=cut_out(self.pixels, shifted(placement, x0, y0), size, cv2.INTER_CUBIC))
 
 
 def as_grey(picture: Grey | Rgb) -> Grey:

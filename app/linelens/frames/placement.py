@@ -1,5 +1,6 @@
 """Placements: 2×3 affine maps from a region's coordinates to a frame's."""
 
+import cv2
 import numpy as np
 
 from linelens.arrays import Array, Points
@@ -27,3 +28,12 @@ def on_pixel_centres(placement: Array) -> Array:
     """As OpenCV wants it, where the first pixel's centre is 0 and not 0.5."""
     moved: Array = shifted(placement, 0.5, 0.5) - [[0, 0, 0.5]] * 2
     return moved
+
+
+def cut_out(picture: Array, placement: Array, size: tuple[int, ...], interpolation: int = cv2.INTER_LINEAR) -> Array:
+    """The region of that width and height, upright. Beyond the picture's edge, its last pixels repeat."""
+    flags = interpolation | cv2.WARP_INVERSE_MAP
+    cut: Array = cv2.warpAffine(
+        picture, on_pixel_centres(placement), size, flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
+    return cut

@@ -68,9 +68,9 @@ class Check:
             # The recipe's own bound on a number replaces the task's.
             fault = self.call.demands.fault(analysis.sight, self._own_demands)
             analysis = replace(analysis, warnings=warnings_of(analysis.frame, analysis.measured.findings, fault))
-        barring = ("unusable_frame",) if self.spec.allow_doubt else ("unusable_frame", "doubtful_result")
+        errors = ("unusable_frame",) if self.spec.allow_doubt else ("unusable_frame", "doubtful_result")
         reasons = [
-            Reason(code=each["code"], message=each["message"]) for each in analysis.warnings if each["code"] in barring
+            Reason(code=each["code"], message=each["message"]) for each in analysis.warnings if each["code"] in errors
         ]
         if self._examples and (difference := self._examples.difference(analysis.sight)):
             reasons.append(Reason(code="unlike_examples", message=f"The frame is {difference}."))

@@ -140,13 +140,9 @@ class ComponentLimit(Rule):
     bounds: LimitSpec
 
     def reasons(self, analysis: Analysis) -> Iterator[Reason]:
-        components = judged(analysis, self.bounds.include_truncated)
+        components, noun = judged(analysis, self.bounds.include_truncated), analysis.call.noun
         if analysis.components and not components:
-            noun = analysis.call.noun
             yield self.reason("missing_measurement", wording.all_truncated(self.bounds.field, noun), [])
-        yield from self.reasons_among(components, analysis.call.noun)
-
-    def reasons_among(self, components: list[AnyComponent], noun: str) -> Iterator[Reason]:
         values = {each["id"]: self.value(each) for each in components}
         if unmeasured := [number for number, value in values.items() if value is None]:
             yield self.unmeasured(noun, unmeasured)

@@ -27,7 +27,7 @@ from linelens.line.check import Check, under
 from linelens.line.examples import example_files
 from linelens.line.features import Gauge
 from linelens.line.readings import readings
-from linelens.line.recipe_file import ShortForm, parse_recipe
+from linelens.line.recipe_file import NAME_PATTERN, ShortForm, parse_recipe
 from linelens.line.reference import Reference
 from linelens.tasks.call import PER_FRAME, FrameOptions, validated
 
@@ -46,7 +46,7 @@ class Recipe:
             raise RecipeError(f"{path}: {error}") from error
 
     def _load(self, text: str | None) -> None:
-        if not re.fullmatch(r"[\w][\w. -]{0,63}", self.name):
+        if not re.fullmatch(NAME_PATTERN, self.name):
             raise RecipeError("name the file with up to 64 letters, digits, spaces, dots, hyphens and underscores")
         self.text = self.path.read_text("utf-8-sig") if text is None else text
         self.spec = spec = parse_recipe(tomllib.loads(self.text))

@@ -14,6 +14,8 @@ from linelens.line.recipe import Recipe
 log = logging.getLogger(__name__)
 
 _TRUSTED_S = 0.5
+_SLOW_READ_S, _PAUSE_FACTOR = 0.05, 20
+"""A broken recipe that takes this much CPU to read, as with many examples, waits so many times as long for a retry."""
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO)
 
 
@@ -26,6 +28,7 @@ class RecipeBook:
         self._recipes: dict[str, Recipe] = {}
         self._stamps: dict[str, list[tuple[int, int] | None]] = {}
         self.faults: dict[str, str] = {}
+        self._retry_at: dict[str, float] = {}
         self._refreshed = 0.0
         self.refresh()
         if self.faults:
@@ -43,14 +46,16 @@ class RecipeBook:
     def _follow_edits(self) -> None:
         paths = {path.stem: path for path in sorted(self._folder.glob("[!.]*.toml"))} if self._folder else {}
         for gone in self._stamps.keys() - paths.keys():
-            for table in (self._recipes, self._stamps, self.faults):
+            for table in (self._recipes, self._stamps, self.faults, self._retry_at):
                 table.pop(gone, None)
         for name, path in paths.items():
             stamps = _stamps(self._recipes[name].files if name in self._recipes else [path])
-            # A broken recipe is read again each time: its cure may be a file that was missing.
-            if stamps != self._stamps.get(name) or name in self.faults:
+            # A broken recipe is tried again without an edit, since its cure may be a file that was missing.
+            if stamps != self._stamps.get(name) or (name in self.faults and time.monotonic() >= self._retry_at[name]):
+                began = time.thread_time()
                 self._read(name, path)
-                self._stamps[name] = stamps
+                self._stamps[name], spent = stamps, time.thread_time() - began
+                self._retry_at[name] = time.monotonic() + (_PAUSE_FACTOR * spent if spent > _SLOW_READ_S else 0)
 
     def _read(self, name: str, path: Path) -> None:
         try:

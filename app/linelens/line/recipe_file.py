@@ -8,7 +8,8 @@ from linelens.line.station_spec import PlcSpec
 from linelens.tasks.calibrating import WAYS, CalibrationOptions
 from linelens.tasks.task import Options
 
-Name = Annotated[str, Field(pattern=r"^\w[\w. -]{0,63}$")]
+NAME_PATTERN = r"^\w[\w. -]{0,63}$"
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 
 
 class Bounds(Options):
@@ -74,7 +75,7 @@ class CalibrationSpec(CalibrationOptions):
         return self
 
 
-class _Judging(Options):
+class _CheckKeys(Options):
     """The keys of one check, other than its name."""
 
     task: str
@@ -93,11 +94,11 @@ class _Judging(Options):
         return self
 
 
-class CheckSpec(_Judging):
+class CheckSpec(_CheckKeys):
     name: Name
 
 
-class _Station(Options):
+class _RecipeKeys(Options):
     """The keys that hold for all checks."""
 
     format: Literal[1] = 1
@@ -110,7 +111,7 @@ class _Station(Options):
     plc: PlcSpec | None = None
 
 
-class LongForm(_Station):
+class LongForm(_RecipeKeys):
     checks: list[CheckSpec] = Field(min_length=1)
     options: dict[str, Any] = Field(default_factory=dict)
     """Defaults for the options that a request may give."""
@@ -123,12 +124,12 @@ class LongForm(_Station):
         return self
 
 
-class ShortForm(_Station, _Judging):
+class ShortForm(_RecipeKeys, _CheckKeys):
     """One check, whose keys stand at the top and which is named after its task."""
 
     @property
     def checks(self) -> list[CheckSpec]:
-        keys = {key: getattr(self, key) for key in _Judging.model_fields}
+        keys = {key: getattr(self, key) for key in _CheckKeys.model_fields}
         return [CheckSpec.model_construct(name=self.task, **keys)]
 
 

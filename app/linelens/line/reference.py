@@ -6,13 +6,12 @@ import numpy as np
 from linelens.arrays import Array, Grey
 from linelens.errors import RecipeError, UnseenPartError
 from linelens.frames.frame import Frame
-from linelens.frames.placement import AS_IT_IS, on_pixel_centres, placed, shifted
+from linelens.frames.placement import AS_IT_IS, cut_out, placed, shifted
 from linelens.frames.region import Region, box_corners
 from linelens.frames.resize import scaled
 
-_SEARCH_PX = 40
-_REFINE_PX = 200
-_POLISH_PX = 500
+_SEARCH_PX, _REFINE_PX, _POLISH_PX = 40, 200, 500
+"""The side of a square with the area to which the part is shrunk, in each of the three steps."""
 _REFINE_MARGIN_PX = 24
 _TURNS = np.radians(np.arange(0, 360, 7.5))
 _CANDIDATES = 4
@@ -35,7 +34,12 @@ class Reference:
         self._part = frame.grey[y0:y1, x0:x1]
 
     def locate(self, frame: Frame) -> Array:
-        """The placement of the reference's coordinates in the frame."""
+        """The placement of the reference's coordinates in the frame.
+
+        1. A small copy of the part is matched at every turn, by normalised correlation.
+        2. The best few are refined by ECC (Evangelidis and Psarakis, 2008), and the best of those is taken.
+        3. For gauging, that one is refined once more, at a finer scale.
+        """
         refined = [self._refined(frame.grey, guess) for guess in self._guesses(frame.grey)]
         match = max(score for score, _ in refined)
         if match < _LEAST_MATCH:
@@ -62,10 +66,7 @@ class Reference:
         for turn in _TURNS:
             rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
             upright = np.c_[rotation, np.array(small.shape[::-1]) / 2 - rotation @ (side / 2, side / 2)]
-            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            turned = cv2.warpAffine(
-                small, on_pixel_centres(upright), (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE
-            )
+            turned = cut_out(small, upright, (side, side))
             _, score, _, corner = cv2.minMaxLoc(cv2.matchTemplate(turned, part, cv2.TM_CCOEFF_NORMED))
             guesses.append((score, shifted(upright, *corner) / (1, 1, scale)))
         scores = np.array([score for score, _ in guesses])
@@ -76,35 +77,29 @@ class Reference:
         scale = min(1, _REFINE_PX / np.sqrt(self._part.size))
         part, small_guess = scaled(self._part, scale), guess * (1, 1, scale)
         # OpenCV's refinement knows no turn past a right angle, so it gets the frame already turned.
-        margin, flags = _REFINE_MARGIN_PX, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        around, size = shifted(small_guess, -margin, -margin), tuple(np.add(part.shape[::-1], 2 * margin))
-        upright = cv2.warpAffine(
-            scaled(grey, scale), on_pixel_centres(around), size, flags=flags, borderMode=cv2.BORDER_REPLICATE
-        )
-        start = shifted(AS_IT_IS, margin, margin).astype(np.float32)
-        until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
-        try:
-            score, found = cv2.findTransformECC(part, upright, start, cv2.MOTION_EUCLIDEAN, until)
-        except cv2.error:  # It does not converge where nothing resembles the part.
-            return 0, guess
-        within = shifted(found, -0.5, -0.5) + np.array([[0, 0, 0.5]] * 2)
+        around = shifted(small_guess, -_REFINE_MARGIN_PX, -_REFINE_MARGIN_PX)
+        upright = cut_out(scaled(grey, scale), around, tuple(np.add(part.shape[::-1], 2 * _REFINE_MARGIN_PX)))
+        start = shifted(AS_IT_IS, _REFINE_MARGIN_PX, _REFINE_MARGIN_PX)
+        score, within = _aligned(part, upright, start, steps=30, precision=1e-4)
         return score, around @ np.r_[within, [(0, 0, 1)]] / (1, 1, scale)
 
     def _polished(self, grey: Grey, found: Array) -> Array:
-        """Once more, on the frame cut out as the part was, so that shrinking rounds both alike."""
-        flags, scale = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, min(1, _POLISH_PX / np.sqrt(self._part.size))
-        size = self._part.shape[::-1]
-        cut = cv2.warpAffine(grey, on_pixel_centres(found), size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        part, until = scaled(self._part, scale), (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 1e-6)
-        try:
-            _, step = cv2.findTransformECC(
-                part, scaled(cut, scale), AS_IT_IS.astype(np.float32), cv2.MOTION_EUCLIDEAN, until
-            )
-        except cv2.error:
-            return found
-        within = (shifted(step, -0.5, -0.5) + np.array([[0, 0, 0.5]] * 2)) / (1, 1, scale)
-        polished: Array = found @ np.r_[within, [(0, 0, 1)]]
+        """The frame is cut out as the part was, so that shrinking rounds both alike."""
+        scale, cut = min(1, _POLISH_PX / np.sqrt(self._part.size)), cut_out(grey, found, self._part.shape[::-1])
+        _, within = _aligned(scaled(self._part, scale), scaled(cut, scale), AS_IT_IS, steps=5, precision=1e-6)
+        polished: Array = found @ np.r_[within / (1, 1, scale), [(0, 0, 1)]]
         return polished
+
+
+def _aligned(part: Grey, picture: Grey, start: Array, steps: int, precision: float) -> tuple[float, Array]:
+    """The correlation, and the part's placement in the picture. `start` is a shift."""
+    until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, steps, precision)
+    try:
+        score, found = cv2.findTransformECC(part, picture, start.astype(np.float32), cv2.MOTION_EUCLIDEAN, until)
+    except cv2.error:  # It does not converge where nothing resembles the part.
+        return 0, start
+    # From OpenCV's coordinates, in which the first pixel's centre is 0.
+    return score, shifted(found, -0.5, -0.5) + np.array([[0, 0, 0.5]] * 2)
 
 
 def _strong_edges(grey: Grey) -> Array:

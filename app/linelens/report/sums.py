@@ -1,25 +1,16 @@
 """The sums of one task or check over many frames, as its task declares them."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Any
 
+from linelens.line.limits import limited_fields
 from linelens.results.components import rounded
-from linelens.results.declared import Called
 from linelens.results.distribution import Distribution
-from linelens.results.quantities import Quantity, fields_of
-from linelens.results.reply import Component
+from linelens.results.quantities import Quantity
 from linelens.tasks.task import Task
 
 Reply = Mapping[str, Any]
-
-
-def quantities(task: Task, paths: Sequence[str]) -> dict[str, Quantity]:
-    fields = fields_of(Component) | {
-        "measurements": Annotated[task.measurements, Called("")],
-        "summary": Annotated[task.summary, Called("")],
-    }
-    return {path: Quantity.at(path, fields) for path in paths}
 
 
 def short_name(path: str) -> str:
@@ -35,7 +26,8 @@ class Sums:
     def __init__(self, task: Task) -> None:
         self.task, declared = task, task.over_frames
         paths = (*declared.totals, *declared.histograms, *declared.groups, *declared.amounts, *declared.worst_by)
-        self.fields = quantities(task, (*paths, *declared.left_out, *declared.of_lot))
+        fields = limited_fields(task)
+        self.fields = {path: Quantity.at(path, fields) for path in (*paths, *declared.left_out, *declared.of_lot)}
         self.frames = self.count = 0
         self._totals: dict[str, float] = defaultdict(int)
         self._of_lot: dict[str, float | None] = {}

@@ -133,7 +133,7 @@ def measure(subject: Subject, options: PvOptions) -> Measured:
             "palette": reading.palette,
             "judged_by": reading.source if is_thermal else "picture",
             "unjudged": int((chosen & ~truncated & ~is_judged).sum()),
-            "flagged": int(is_flagged[chosen].sum()) if is_judged.any() else None,
+            "flagged": int(is_flagged[chosen].sum()) if is_judged[chosen].any() else None,
         }
 
     image = {"temperature_c": reading.temperature_c} if reading.temperature_c else {}
