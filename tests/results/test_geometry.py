@@ -8,7 +8,8 @@ from pycocotools import mask as coco
 from skimage import measure
 
 from linelens.results.components import rounded
-from linelens.results.labels import only, statistics, touching_pairs
+from linelens.results.labels import mean_colours, only, statistics, touching_pairs
+from linelens.results.rectangles import Rectangles
 from linelens.results.regions import Regions
 from linelens.results.rings import polygons
 from linelens.results.subpixel import refined_outlines
@@ -43,6 +44,18 @@ def test_boxes_areas_centres_and_rectangles(labels):
         )
 
 
+@pytest.mark.parametrize("count", [2, 3, 7, 60, 3000])
+def test_calipers_find_the_smallest_rectangle_around_smooth_and_doubled_outlines(count):
+    rng = np.random.default_rng(count)
+    turns = rng.uniform(0, 2 * np.pi, (20, count))
+    ellipses = np.dstack([np.cos(turns), np.sin(turns)]) @ rng.normal(0, 50, (20, 2, 2))
+    lengths, widths, _ = Rectangles.around_each(np.hstack([ellipses, ellipses + 1e-13])).dimensions()
+    for points, length, width in zip(ellipses, lengths, widths, strict=True):
+        expected = cv2.minAreaRect(points.astype(np.float32))[1]
+        assert length * width == pytest.approx(np.prod(expected), rel=1e-3, abs=0.01)
+        assert np.hypot(length, width) >= np.ptp(points, axis=0).max() - 1e-6
+
+
 @given(label_maps)
 def test_polygons_with_holes_and_pieces_enclose_exactly_the_pixels(labels):
     centres = np.argwhere(labels >= 0)[:, ::-1] + 0.5
@@ -55,9 +68,12 @@ def test_polygons_with_holes_and_pieces_enclose_exactly_the_pixels(labels):
         assert np.array_equal(cover.reshape(labels.shape), labels == label)
 
 
-@given(label_maps)
-def test_statistics_and_neighbours(labels):
-    values = np.arange(labels.size, dtype=np.uint8).reshape(labels.shape)
+@given(label_maps, st.sampled_from([1, 32]))
+def test_statistics_and_neighbours(labels, zoom):
+    labels = labels.repeat(zoom, 1)
+    values = np.arange(labels.size).astype(np.uint8).reshape(labels.shape)
+    colours = np.dstack([values, ~values, values // 3])
+    assert np.array_equal(mean_colours(labels, colours, labels.max()), statistics(labels, colours, labels.max())[1])
     for label, figures in enumerate(zip(*statistics(labels, values, int(labels.max())), strict=True), 1):
         own = values[labels == label]
         assert figures == pytest.approx((own.size, own.mean(), own.std(), own.max()), abs=1e-5)

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from linelens.errors import OptionError
 from linelens.frames.frame import Frame
@@ -8,6 +9,7 @@ from linelens.tasks.pv.options import ThermalOptions
 from linelens.tasks.pv.palette import read_palette
 from linelens.tasks.pv.thermal.assess import Modules, assess
 from linelens.tasks.pv.thermal.iec import iec_class
+from linelens.tasks.pv.thermal.patches import highest_near, lowest_near
 from linelens.tasks.pv.thermal.reading import read_heat
 from radiometric import dji_jpeg, flir_jpeg
 from support import DATA, measurements, needs_data
@@ -224,3 +226,10 @@ def test_the_faults_of_a_real_frame(inspector):
 def test_real_palettes(name, palette):
     pictures = (cv2.imread(path, cv2.IMREAD_COLOR_RGB) for path in (DATA / "pv" / name / "train/images").iterdir())
     assert {read_palette(Frame(picture))[0] for picture in pictures} == {palette}
+
+
+@pytest.mark.parametrize(("down", "across"), [(1, 1), (0, 4), (2, 0)])
+def test_each_patch_is_filtered_by_itself(down, across):
+    maps, box = np.random.default_rng(0).normal(size=(3, 7, 10)).astype(np.float32), (1, 2 * down + 1, 2 * across + 1)
+    assert np.array_equal(highest_near(maps, down, across), ndimage.maximum_filter(maps, box))
+    assert np.array_equal(lowest_near(maps, down, across), ndimage.minimum_filter(maps, box))

@@ -1,5 +1,7 @@
 """Statistics of a picture's levels, and contrast stretching."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -27,8 +29,14 @@ def percentiles(picture: Grey | Rgb, *shares: float, where: Mask | None = None) 
 
 def quantiles(values: Array, *shares: float) -> Array:
     """Of any numbers, by rank. NumPy's sort is vectorised, and so far faster than its `quantile`."""
-    ranked: Array = np.sort(values, None)[np.round(np.multiply(shares, values.size - 1)).astype(int)]
+    ranked: Array = np.sort(values, None)[[round(share * (values.size - 1)) for share in shares]]
     return ranked
+
+
+def median(values: Array) -> Any:
+    """As `np.median` of numbers without NaN, which takes ten times as long on the few that a frame's objects give."""
+    ranked = np.sort(values, None)
+    return (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2
 
 
 def stretched(picture: Grey | Rgb) -> Grey | Rgb:

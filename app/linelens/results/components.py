@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from linelens.arrays import Array
+from linelens.cores import kernel
 from linelens.results.findings import Findings
 from linelens.results.flat_sides import gauged_boxes
 from linelens.results.regions import Regions
@@ -125,8 +126,15 @@ def _centroids(points: Array, first: Array) -> Array:
 def rounded(values: Array | float) -> Any:
     """Five significant digits, as plain Python numbers: millimetres may be thousands or millionths."""
     numbers = np.asarray(values, float)
-    factor = 10 ** np.clip(4 - np.floor(np.log10(np.maximum(np.abs(numbers), 1e-18))), 2, 22)
-    return (np.round(numbers * factor) / factor).tolist()
+    return _significant(numbers.flatten()).reshape(numbers.shape).tolist()
+
+
+@kernel
+def _significant(numbers: Array) -> Array:
+    for index, number in enumerate(numbers):
+        factor = 10.0 ** min(max(4 - np.floor(np.log10(max(abs(number), 1e-18))), 2), 22)
+        numbers[index] = np.rint(number * factor) / factor
+    return numbers
 
 
 def _plain(column: Column) -> Any:

@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 
-from linelens.arrays import Array, LabelMap, Mask
+from linelens.arrays import Array, Grey, LabelMap, Mask, Rgb
 from linelens.cores import kernel
+
+_STRETCH = 128
 
 
 def pieces_of(mask: Mask, connectivity: int = 8) -> tuple[LabelMap, int]:
@@ -34,6 +36,15 @@ def statistics(labels: LabelMap, values: Array, count: int) -> tuple[Array, Arra
     divisor = np.maximum(areas, 1).reshape(-1, *[1] * (values.ndim - 2))
     means = sums[:, 0] / divisor
     return areas, means, np.sqrt(np.maximum(sums[:, 1] / divisor - means**2, 0)), sums[:, 2]
+
+
+def mean_colours(labels: LabelMap, picture: Grey | Rgb, count: int) -> Array:
+    """count×3: each label's mean red, green and blue. This is a few times as fast as `statistics` of three channels."""
+    if picture.ndim == 2:
+        return statistics(labels, picture, count)[1][:, None].repeat(3, 1)
+    sums = _colour_sums(np.ascontiguousarray(labels), np.ascontiguousarray(picture), count)
+    means: Array = sums[:, :3] / np.maximum(sums[:, 3:], 1)
+    return means
 
 
 def touching_pairs(labels: LabelMap) -> Array:
@@ -105,6 +116,27 @@ def _sums(labels: LabelMap, planes: Array, count: int) -> tuple[Array, Array]:
 
 
 @kernel
+def _colour_sums(labels: LabelMap, picture: Rgb, count: int) -> Array:
+    """count×4: red, green, blue and area."""
+    height, width = labels.shape
+    sums, places = np.zeros((count, 4), np.int64), np.empty(width, np.int64)
+    for y in range(height):
+        row, values, start = labels[y], picture[y].ravel(), 0
+        runs = len(changes(row[:-1], row[1:], places)) + 1
+        places[runs - 1] = width - 1
+        for run in range(runs):
+            index, stop, red, green, blue = row[start] - 1, places[run] + 1, 0, 0, 0
+            if index >= 0:
+                own = values[3 * start : 3 * stop]
+                for x in range(stop - start):
+                    red, green, blue = red + own[3 * x], green + own[3 * x + 1], blue + own[3 * x + 2]
+                for column, total in enumerate((red, green, blue, stop - start)):
+                    sums[index, column] += total
+            start = stop
+    return sums
+
+
+@kernel
 def _contacts(labels: LabelMap) -> Array:
     height, width = labels.shape
     found, places = [0], np.empty(width + 1, np.int64)
@@ -113,8 +145,21 @@ def _contacts(labels: LabelMap) -> Array:
             (labels[y, :-1], labels[y, 1:], 1),
             (labels[y], labels[min(y + 1, height - 1)], width),
         ):
-            for x in changes(one, other, places):
-                if one[x] and other[x]:
-                    found.append(y * width + x)
-                    found.append(y * width + x + step)
+            # Most stretches have no contact, and this test of a whole one is vectorised.
+            for start in range(0, len(one), _STRETCH):
+                ones, others = one[start : start + _STRETCH], other[start : start + _STRETCH]
+                if not _any_contact(ones, others):
+                    continue
+                for x in changes(ones, others, places):
+                    if ones[x] and others[x]:
+                        found.append(y * width + start + x)
+                        found.append(y * width + start + x + step)
     return np.array(found)[1:].reshape(-1, 2)
+
+
+@kernel
+def _any_contact(one: Array, other: Array) -> bool:
+    found = np.int32(0)
+    for x in range(len(one)):
+        found |= np.int32((one[x] != other[x]) & (one[x] != 0) & (other[x] != 0))
+    return bool(found)

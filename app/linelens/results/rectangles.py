@@ -24,6 +24,8 @@ class Rectangles:
 
     @classmethod
     def around_each(cls, outlines: Sequence[Points] | Array) -> Self:
+        if isinstance(outlines, np.ndarray) and outlines.ndim == 3:
+            return cls.around(outlines.reshape(-1, 2), np.arange(len(outlines) + 1) * outlines.shape[1])
         return cls.around(np.concatenate([np.empty((0, 2)), *outlines]), np.cumsum([0, *map(len, outlines)]))
 
     def dimensions(self) -> tuple[Array, Array, Array]:
@@ -38,7 +40,8 @@ class Rectangles:
 def from_top_left(corners: Array) -> Array:
     """Clockwise quadrilaterals, N×4×2, each rolled to start at its top left."""
     start = (corners @ (1, 1 + 1e-6)).argmin(1)
-    return np.take_along_axis(corners, ((start[:, None] + np.arange(4)) % 4)[..., None], 1)
+    rolled: Array = corners[np.arange(len(corners))[:, None], (start[:, None] + np.arange(4)) % 4]
+    return rolled
 
 
 @kernel
@@ -74,24 +77,40 @@ def _hull(points: Points) -> Points:
 
 
 @kernel
+def _climbed(hull: Points, origin: int, start: int, cos: float, sin: float) -> tuple[int, float]:
+    """From `start` on around the hull, the point that lies furthest in a direction from point `origin`, and how far."""
+    count, x, y = len(hull) - 1, hull[origin, 0], hull[origin, 1]
+    best, most = start, -np.inf
+    for place in range(start, origin + count + 1):
+        point = place - count * (place > count)
+        reach = (hull[point, 0] - x) * cos + (hull[point, 1] - y) * sin
+        # Between points that nearly coincide, rounding may look like a descent.
+        if reach < most - 1e-9:
+            break
+        if reach > most:
+            best, most = place, reach
+    return best, max(most, 0.0)
+
+
+@kernel
 def _smallest(points: Points, first: Array) -> tuple[Array, Array]:
+    """By rotating calipers (Toussaint, 1983): as a side turns from edge to edge, the other three only move on."""
     corners, hull_areas = np.zeros((len(first) - 1, 4, 2)), np.zeros(len(first) - 1)
     for index in range(len(first) - 1):
         hull, least = _hull(points[first[index] : first[index + 1]]), np.inf
+        furthest = np.zeros(3, np.int64)
         for edge in range(len(hull) - 1):
             x, y = hull[edge, 0], hull[edge, 1]
             dx, dy = hull[edge + 1, 0] - x, hull[edge + 1, 1] - y
             hull_areas[index] += (x * dy - y * dx) / 2
             length = np.sqrt(dx * dx + dy * dy)
             cos, sin = dx / length, dy / length
-            back = ahead = depth = 0.0
-            for other in range(len(hull) - 1):
-                along = (hull[other, 0] - x) * cos + (hull[other, 1] - y) * sin
-                back, ahead = min(back, along), max(ahead, along)
-                depth = max(depth, (hull[other, 1] - y) * cos - (hull[other, 0] - x) * sin)
-            if (ahead - back) * depth < least - 1e-9:
-                least = (ahead - back) * depth
-                for corner, (u, v) in enumerate(((back, 0.0), (ahead, 0.0), (ahead, depth), (back, depth))):
+            furthest[0], ahead = _climbed(hull, edge, max(furthest[0], edge), cos, sin)
+            furthest[1], depth = _climbed(hull, edge, max(furthest[1], furthest[0]), -sin, cos)
+            furthest[2], behind = _climbed(hull, edge, max(furthest[2], furthest[1]), -cos, -sin)
+            if (ahead + behind) * depth < least - 1e-9:
+                least = (ahead + behind) * depth
+                for corner, (u, v) in enumerate(((-behind, 0.0), (ahead, 0.0), (ahead, depth), (-behind, depth))):
                     corners[index, corner, 0] = x + u * cos - v * sin
                     corners[index, corner, 1] = y + u * sin + v * cos
     return corners, hull_areas

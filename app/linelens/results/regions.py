@@ -8,6 +8,7 @@ import numpy as np
 
 from linelens.arrays import Array, LabelMap
 from linelens.cores import kernel
+from linelens.frames.levels import median
 from linelens.results.labels import changes
 from linelens.results.rectangles import Rectangles
 
@@ -55,7 +56,8 @@ class Regions:
         return [text[start:stop] for start, stop in pairwise(ends.tolist())]
 
     def cut_by(self, window: tuple[int, int, int, int]) -> Array:
-        is_cut: Array = np.c_[self.boxes[:, :2] <= window[:2], self.boxes[:, 2:] >= window[2:]].any(1)
+        (x0, y0, x1, y1), (left, top, right, bottom) = self.boxes.T, window
+        is_cut: Array = (x0 <= left) | (y0 <= top) | (x1 >= right) | (y1 >= bottom)
         return is_cut
 
     def reading_order(self) -> Array:
@@ -63,7 +65,7 @@ class Regions:
         if not len(self):
             return np.empty(0, int)
         x, y = self.centres.T
-        downward, reach = np.argsort(y, kind="stable"), np.median(self.boxes[:, 3] - self.boxes[:, 1]) / 2
+        downward, reach = np.argsort(y, kind="stable"), median(self.boxes[:, 3] - self.boxes[:, 1]) / 2
         rows, heights, start = np.empty(len(self), int), y[downward], 0
         stops = np.searchsorted(heights, heights + reach, "right").tolist()
         while start < len(self):

@@ -1,7 +1,7 @@
 """A frame as a grid of tiles, and what each tile shows. A hot pixel or a clock then spoils only its own tiles."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import cv2
@@ -64,11 +64,7 @@ class Tiles:
     @classmethod
     def over(cls, grey: Grey) -> Self:
         """The grid that covers the picture."""
-        lefts, tops = (
-            np.linspace(0, max(length - SIDE_PX, 0), max(round(length / PITCH_PX), 1 + (length > SIDE_PX)))
-            for length in grey.shape[::-1]
-        )
-        return cls.at(grey, np.stack(np.meshgrid(lefts, tops), -1).reshape(-1, 2).astype(int))
+        return cls.at(grey, _grid(*grey.shape))
 
     @classmethod
     def around(cls, grey: Grey, centres: Array, scale: float) -> Self:
@@ -106,7 +102,7 @@ class Tiles:
         grain = middle(self.grain) if is_white else min(quantiles(self.grain, 0.2)[0], _USUAL_NOISE)
         return max(float(grain), _LEAST_NOISE)
 
-    @property
+    @cached_property
     def has_edge(self) -> Mask:
         return self.rise > max(_PLAIN_EDGE * self.noise, _FAINTEST_EDGE)
 
@@ -133,6 +129,15 @@ class Tiles:
         tops, bottoms = np.reshape(bands, (-1, 2, 1)).swapaxes(0, 1)
         touches: Mask = ((self.corners[:, 1] < bottoms) & (self.corners[:, 1] + self.side[1] > tops)).any(0)
         return touches
+
+
+@lru_cache(16)
+def _grid(height: int, width: int) -> Array:
+    lefts, tops = (
+        np.linspace(0, max(length - SIDE_PX, 0), max(round(length / PITCH_PX), 1 + (length > SIDE_PX)))
+        for length in (width, height)
+    )
+    return np.stack(np.meshgrid(lefts, tops), -1).reshape(-1, 2).astype(int)
 
 
 def middle(values: Array) -> float:

@@ -32,7 +32,7 @@ def without_awns(findings: Findings, boxes: Array, sizes: dict[str, Array]) -> t
     found = {}
     for index in np.flatnonzero(is_in_pieces | (fill < _MOST_FILL) & (sizes["solidity"] < _MOST_SOLIDITY)):
         x0, y0, x1, y1 = boxes[index]
-        awns, reach = _awns(np.pad(findings.labels[y0:y1, x0:x1] == index + 1, 1))
+        awns, reach = _awns(_with_border(findings.labels[y0:y1, x0:x1] == index + 1))
         if reach:
             found[index] = awns[1:-1, 1:-1], reach
     shortest = _SHORTEST_STUB if len(found) >= _AWNED_SAMPLE * len(boxes) else _SHORTEST_AWN
@@ -52,13 +52,16 @@ def _awns(own: Mask) -> tuple[Mask, float]:
     width = 2 * float(depth.max())
     radius = _THICKEST_AWN * width / 2
     beyond = _distance_from(depth > radius) - radius
+    awns, is_far = np.zeros_like(own), own & (beyond > max(_SHORTEST_STUB * width, 2))
+    if not is_far.any():
+        return awns, 0
     # The opening's own pixel steps must not count as pieces.
     body = own & (beyond <= 1)
-    pieces, _ = pieces_of(own & ~body)
-    awns, body_hull = np.zeros_like(own), _hull_area(body)
-    for number in np.unique(pieces[own & (beyond > max(_SHORTEST_STUB * width, 2))]):
+    pieces, body_hull = pieces_of(own & ~body)[0], _hull(body)
+    for number in np.unique(pieces[is_far]):
         piece = pieces == number
-        if _hull_area(body | piece) - body_hull > _LEAST_HULL_GAIN * piece.sum():
+        gain = cv2.contourArea(cv2.convexHull(np.r_[body_hull, _hull(piece)])) - cv2.contourArea(body_hull)
+        if gain > _LEAST_HULL_GAIN * np.count_nonzero(piece):
             awns |= piece
     if not awns.any():
         return awns, 0
@@ -72,5 +75,12 @@ def _distance_from(mask: Mask) -> Array:
     return distance
 
 
-def _hull_area(mask: Mask) -> float:
-    return float(cv2.contourArea(cv2.convexHull(cv2.findNonZero(mask.view(np.uint8)))))
+def _with_border(mask: Mask) -> Mask:
+    bordered: Mask = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT).view(bool)
+    return bordered
+
+
+def _hull(mask: Mask) -> Array:
+    outlines = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    hull: Array = cv2.convexHull(np.concatenate(outlines))
+    return hull

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from linelens.arrays import Array, LabelMap, Mask
+from linelens.frames.levels import median
 from linelens.tasks.grains.grades import WHOLE_GROUP, whole_length
 
 _SINGLE_SOLIDITY = 0.94
@@ -33,8 +34,8 @@ def kernels_in_each(labels: LabelMap, boxes: Array, sizes: dict[str, Array], tru
     is_whole = is_single & (lengths >= WHOLE_GROUP * whole_length(lengths[is_single]))
     colours = np.c_[sizes["lab_l"] / 2, sizes["lab_a"], sizes["lab_b"]]
     is_alike = np.linalg.norm(colours - np.median(colours[is_whole], axis=0), axis=1) < _MOST_COLOUR_DIFFERENCE
-    is_large = areas >= _LEAST_AREA * np.median(areas[is_whole])
-    least_notch = max(_LEAST_NOTCH * float(np.median(sizes["width_px"][is_whole])), 1.5)
+    is_large = areas >= _LEAST_AREA * median(areas[is_whole])
+    least_notch = max(_LEAST_NOTCH * float(median(sizes["width_px"][is_whole])), 1.5)
     for index in np.flatnonzero(is_large & is_alike):
         x0, y0, x1, y1 = boxes[index]
         if _notches(labels[y0:y1, x0:x1] == index + 1, least_notch) >= 2:

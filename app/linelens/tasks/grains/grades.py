@@ -29,9 +29,16 @@ class Share(TypedDict):
 
 def whole_length(lengths: Array, counts: Array | None = None) -> float:
     """The median of the longest group, which holds even where most kernels are broken."""
-    counts = np.ones(len(lengths)) if counts is None else counts
-    is_whole = lengths >= WHOLE_GROUP * np.quantile(lengths, _LONG_QUANTILE, weights=counts, method="inverted_cdf")
-    return float(np.quantile(lengths[is_whole], 0.5, weights=counts[is_whole], method="inverted_cdf"))
+    order = np.argsort(lengths)
+    ranked, counts = lengths[order], np.ones(len(lengths)) if counts is None else counts[order]
+    is_whole = ranked >= WHOLE_GROUP * _quantile(ranked, counts, _LONG_QUANTILE)
+    return _quantile(ranked[is_whole], counts[is_whole], 0.5)
+
+
+def _quantile(ranked: Array, counts: Array, share: float) -> float:
+    """The least of the sorted values up to which that share of the counts lies."""
+    below = np.cumsum(counts)
+    return float(ranked[np.searchsorted(below / below[-1], share)])
 
 
 def mass_of(sizes: Mapping[str, Any]) -> Any:

@@ -8,11 +8,13 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from linelens.arrays import Array
+from linelens.cores import kernel
+from linelens.frames.levels import median
 from linelens.results.components import rounded
 from linelens.results.declared import ALL, MM, MM2, PX, PX2, Called, Counts, Mm, Mm2, Px, Px2, Spans, counts_flag
 from linelens.results.findings import Findings
 from linelens.results.flat_sides import gauged_boxes
-from linelens.results.labels import statistics, touching_pairs
+from linelens.results.labels import contacts, mean_colours, statistics
 from linelens.results.rectangles import Rectangles
 from linelens.results.subpixel import refined_outlines
 from linelens.tasks.measuring import Subject
@@ -94,7 +96,7 @@ def outlined(subject: Subject, by_box: bool = False) -> tuple[Findings, dict[str
         columns |= {f"length_{unit}": length, f"width_{unit}": width}
         columns |= {f"perimeter_{unit}": perimeter, f"area_{unit}2": area}
     count = len(outlines)
-    rgb = statistics(labels, subject.frame.rgb, count)[1].astype(np.float32) / 255
+    rgb = mean_colours(labels, subject.frame.picture, count).astype(np.float32) / 255
     lab = cv2.cvtColor(rgb[None], cv2.COLOR_RGB2Lab)[0] if count else rgb
     findings = replace(
         subject.findings,
@@ -106,7 +108,7 @@ def outlined(subject: Subject, by_box: bool = False) -> tuple[Findings, dict[str
         "solidity": np.minimum(columns["area_px2"] / np.maximum(Rectangles.around_each(outlines).hull_areas, 1e-9), 1),
         **dict(zip(("lab_l", "lab_a", "lab_b"), lab.T.round(2), strict=True)),
         "mean_level": statistics(labels, subject.frame.levels, count)[1],
-        "touching": np.isin(np.arange(1, count + 1), touching_pairs(labels)),
+        "touching": np.bincount(labels.ravel()[contacts(labels)].ravel(), minlength=count + 1)[1:] > 0,
         **diameters,
     }
 
@@ -120,7 +122,7 @@ def size_summary(columns: dict[str, Array], truncated: Array, chosen: Array) -> 
     }
     for name, column in columns.items():
         if name in SizeSummary.__annotations__ and name not in summary and len(values := column[chosen & ~truncated]):
-            figures = rounded(np.array([values.mean(), values.std(), *np.percentile(values, (0, 50, 100))]))
+            figures = rounded(np.array([values.mean(), values.std(), values.min(), median(values), values.max()]))
             summary[name] = dict(zip(Spread.__annotations__, figures, strict=True))
     return summary
 
@@ -135,18 +137,38 @@ def principal_axes(outlines: Array) -> Array:
 
 def _sizes(outlines: Array) -> tuple[Array, Array, Array, Array]:
     """Lengths, widths, perimeters and areas."""
-    following = np.roll(outlines, -1, 1)
-    perimeter = np.maximum(np.linalg.norm(following - outlines, axis=2).sum(1), 1e-12)
-    area = np.abs((outlines[..., 0] * following[..., 1] - outlines[..., 1] * following[..., 0]).sum(1)) / 2
-    extents = np.maximum(_reach(along := outlines @ principal_axes(outlines)) + _reach(-along), 1e-12)
-    return extents.max(1), extents.min(1), perimeter, area
-
-
-def _reach(outlines: Array) -> Array:
-    """N×2: each outline's greatest x and y. A tip may lie between points, so a parabola finds it."""
-    peaks = outlines.argmax(1)[:, None]
-    before, top, after = (
-        np.take_along_axis(outlines, (peaks + step) % outlines.shape[1], 1)[:, 0] for step in (-1, 0, 1)
+    along, across, perimeter, area = _spans(
+        np.ascontiguousarray(outlines), np.ascontiguousarray(principal_axes(outlines))
     )
-    apexes: Array = top + (after - before) ** 2 / (8 * np.maximum(2 * top - before - after, 1e-30))
-    return apexes
+    return np.maximum(along, across), np.minimum(along, across), perimeter, area
+
+
+@kernel
+def _spans(outlines: Array, axes: Array) -> Array:
+    """4×N: the extents along both of each outline's axes, its perimeter and its area."""
+    spans, places = np.zeros((4, len(outlines))), np.empty(outlines.shape[1])
+    for index, outline in enumerate(outlines):
+        for axis in range(2):
+            for sign in (1, -1):
+                x, y = sign * axes[index, 0, axis], sign * axes[index, 1, axis]
+                for point in range(len(outline)):
+                    places[point] = outline[point, 0] * x + outline[point, 1] * y
+                spans[axis, index] += _apex(places)
+        perimeter = area = 0.0
+        for point in range(len(outline)):
+            x0, y0, x1, y1 = outline[point - 1, 0], outline[point - 1, 1], outline[point, 0], outline[point, 1]
+            perimeter, area = perimeter + np.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2), area + (x0 * y1 - y0 * x1)
+        spans[2, index], spans[3, index] = perimeter, abs(area) / 2
+        for row in range(3):
+            spans[row, index] = max(spans[row, index], 1e-12)
+    return spans
+
+
+@kernel
+def _apex(ring: Array) -> float:
+    """The greatest of the values around a ring. A tip may lie between points, so a parabola finds it."""
+    peak = 0
+    for point in range(len(ring)):
+        peak = point if ring[point] > ring[peak] else peak
+    before, top, after = ring[peak - 1], ring[peak], ring[(peak + 1) % len(ring)]
+    return float(top + (after - before) ** 2 / (8 * max(2 * top - before - after, 1e-30)))

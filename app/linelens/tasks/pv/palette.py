@@ -40,7 +40,7 @@ def read_palette(frame: Frame) -> tuple[Palette, Array]:
     if frame.pixels.ndim == 2:
         return "grey", frame.levels
     colours = _plain_colours(frame.picture)
-    saturation = colours.max(1) - colours.min(1)
+    saturation = np.ptp(colours.T.copy(), axis=0)  # NumPy is slow along a short last axis.
     if quantiles(saturation, 0.9)[0] < _GREY:
         return "grey", frame.levels
     is_vivid = saturation.mean() > _VIVID
@@ -62,9 +62,12 @@ def read_palette(frame: Frame) -> tuple[Palette, Array]:
 def _plain_colours(picture: Rgb) -> Array:
     """N×3 float32, from the calmer parts. JPEG keeps colour at half size, and mixes it at edges into no palette's."""
     half = scaled(picture, 0.5)
-    unrest = cv2.morphologyEx(half, cv2.MORPH_GRADIENT, None)
     step = max(1, round((half.shape[0] * half.shape[1] / _SAMPLES) ** 0.5))
-    colours, unrest = (each[::step, ::step].reshape(-1, 3).astype(np.float32) for each in (half, unrest))
+    rows = np.arange(0, len(half), step)
+    # Only the sampled rows are filtered, each between its two neighbours.
+    bands = half[(rows[:, None] + (-1, 0, 1)).clip(0, len(half) - 1).ravel()]
+    unrest = cv2.morphologyEx(bands, cv2.MORPH_GRADIENT, None)
+    colours, unrest = (each[1::3, ::step].reshape(-1, 3).astype(np.float32) for each in (bands, unrest))
     unrest = unrest @ np.ones(3, np.float32)
     plain: Array = colours[unrest <= quantiles(unrest, _CALM_SHARE)[0]]
     return plain

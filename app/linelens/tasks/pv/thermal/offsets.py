@@ -1,11 +1,12 @@
 """How much warmer whole modules and tables are than their like, apart from vignetting, wind and reflections."""
 
 import numpy as np
-from scipy.sparse import coo_array, eye_array
+from scipy.sparse import csc_array
 from scipy.sparse.linalg import spsolve
 from scipy.spatial import KDTree
 
 from linelens.arrays import Array, Mask
+from linelens.frames.levels import median
 from linelens.tasks.pv.quads import axes_of, in_sides
 from linelens.tasks.pv.thermal.patches import COLUMNS, ROWS, Patches, middles
 
@@ -44,7 +45,7 @@ def _across_an_aisle(first: Array, second: Array) -> Mask:
     """Whether each pair lies further apart than most. Wind cools the edges there, so a step is no sign of a fault."""
     shifts = in_sides(second.mean(1) - first.mean(1), (axes_of(first) + axes_of(second)) / 2)
     pitches = np.abs(shifts).max(1, initial=0)
-    is_apart: Mask = pitches > (np.median(pitches) if len(pitches) else 0) + _AISLE
+    is_apart: Mask = pitches > (median(pitches) if len(pitches) else 0) + _AISLE
     return is_apart
 
 
@@ -56,9 +57,11 @@ def module_offsets(patches: Patches, pairs: Array, steps: Array, least_step: flo
     count, steps = len(patches), np.where(np.abs(steps) > least_step, steps, 0)
     if not steps.any():
         return np.zeros(count)
-    signs = np.tile((-1.0, 1.0), len(pairs))
-    differences = coo_array((signs, (np.arange(len(pairs)).repeat(2), pairs.ravel())), (len(pairs), count)).tocsr()
-    offsets: Array = spsolve((differences.T @ differences + 1e-6 * eye_array(count)).tocsc(), differences.T @ steps)
+    # The normal equations of least squares on the steps: the seams' graph Laplacian, just kept from being singular.
+    (first, second), every = pairs.T, np.arange(count)
+    weights = np.concatenate([np.full(2 * len(pairs), -1), np.bincount(pairs.ravel(), minlength=count) + 1e-6])
+    laplacian = csc_array((weights, (np.concatenate([first, second, every]), np.concatenate([second, first, every]))))
+    offsets: Array = spsolve(laplacian, np.bincount(second, steps, count) - np.bincount(first, steps, count))
     centres = patches.quads.mean(1)
     for table in np.unique(patches.tables[offsets != 0]):
         members = np.flatnonzero(patches.tables == table)
@@ -93,7 +96,7 @@ def table_offsets(patches: Patches, shape: tuple[int, ...]) -> Array:
     for values in (levels, levels - field):
         medians = np.array([middles(each) for each in np.split(values[order], ends)])
         # By modules, so that a fragment of a table does not count as a whole one.
-        typical = np.median(medians.repeat(sizes))
+        typical = median(medians.repeat(sizes))
         excesses.append(medians - typical)
     plain, corrected = excesses
     smaller: Array = np.where(plain * corrected > 0, np.sign(plain) * np.minimum(np.abs(plain), np.abs(corrected)), 0)

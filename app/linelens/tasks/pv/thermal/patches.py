@@ -9,6 +9,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from linelens.arrays import Array, Mask
+from linelens.cores import kernel
+from linelens.frames.levels import median
 from linelens.tasks.pv.crops import upright
 from linelens.tasks.pv.quads import axes_of, sampled
 
@@ -44,12 +46,12 @@ class Patches:
         quads = upright(quads)
         axes, centres = axes_of(quads), quads.mean(1)
         # Samples that lie far apart would miss a spot between them, and catch the lines between cells.
-        if (step := round(np.median(np.linalg.norm(axes[:, 0], axis=1)) / COLUMNS)) > 1:
+        if (step := round(median(np.linalg.norm(axes[:, 0], axis=1)) / COLUMNS)) > 1:
             levels = cv2.blur(levels, (step | 1, step | 1))
         wide = sampled(levels, quads, (ROWS + 4, COLUMNS + 2), -_MARGIN)[..., 0]
         level, peers = middles(wide[:, 4:-4, 2:-2].reshape(len(quads), -1)), _peers(centres, places)
         patterns, tables = wide[:, 2:-2, 1:-1] - level[:, None, None], places[:, 0]
-        usual, peaks = (_median_of(each, peers) for each in (patterns, filtered(patterns, cv2.MORPH_DILATE, (3, 3))))
+        usual, peaks = (_median_of(each, peers) for each in (patterns, highest_near(patterns, 1, 1)))
         return cls(quads, tables, wide, level, usual, peaks, peers[:, 0] >= 0, _beside(centres, axes, tables))
 
     def __len__(self) -> int:
@@ -105,8 +107,9 @@ def _median_of(patterns: Array, peers: Array) -> Array:
     a, b, c, d, e = patterns[np.take_along_axis(peers, np.arange(_PEERS) % counts, 1).T]
     # These comparisons run over whole arrays, and are ten times as fast as sorting.
     low, high = np.maximum(np.minimum(a, b), np.minimum(c, d)), np.minimum(np.maximum(a, b), np.maximum(c, d))
-    median: Array = np.clip(e, np.minimum(low, high), np.maximum(low, high)) * (peers[:, :1, None] >= 0)
-    return median
+    middle: Array = np.maximum(np.minimum(low, high), np.minimum(np.maximum(low, high), e))
+    middle[peers[:, 0] < 0] = 0
+    return middle
 
 
 def middles(values: Array, axis: int = -1) -> Array:
@@ -115,10 +118,44 @@ def middles(values: Array, axis: int = -1) -> Array:
     return medians
 
 
-def filtered(maps: Array, operation: int, size: tuple[int, int]) -> Array:
-    """A morphological operation on each of N×H×W float32 maps, with a box of that height and width."""
-    reach = size[0] // 2 * 2
-    padded = np.pad(maps, ((0, 0), (reach, reach), (0, 0)), "edge") if reach else np.ascontiguousarray(maps)
-    result = cv2.morphologyEx(padded.reshape(-1, maps.shape[2]), operation, np.ones(size, np.uint8))
-    inner: Array = result.reshape(padded.shape)[:, reach : reach + maps.shape[1]]
-    return inner
+def highest_near(maps: Array, down: int, across: int) -> Array:
+    """The dilation of each of N×H×W float32 maps, by a box that reaches so many places to each side."""
+    return _dilated(np.ascontiguousarray(maps), down, across)
+
+
+def lowest_near(maps: Array, down: int, across: int) -> Array:
+    """Their erosion."""
+    return -highest_near(-maps, down, across)
+
+
+@kernel
+def _dilated(maps: Array, down: int, across: int) -> Array:
+    """Rows this short cost OpenCV more to start than to filter. Here each step runs over a whole map at once."""
+    count, height, width = maps.shape
+    size, columns = height * width, np.arange(height * width) % width
+    result, wide = np.empty((count, size), np.float32), np.empty(size, np.float32)
+    # Added to a place's neighbour so many columns on, this rules out those that lie in the next row.
+    beyond_row = np.zeros((across + 1, size), np.float32)
+    for step in range(across + 1):
+        for place in range(size):
+            beyond_row[step, place] = -np.inf if columns[place] + step >= width else 0
+    for index in range(count):
+        own = maps[index].ravel()
+        for place in range(size):
+            wide[place] = own[place]
+        for step in range(1, across + 1):
+            _raise(wide, own[step:], beyond_row[step])
+            _raise(wide[step:], own[:-step], beyond_row[step])
+        for place in range(size):
+            result[index, place] = wide[place]
+        for step in range(width, down * width + 1, width):
+            _raise(result[index], wide[step:], beyond_row[0])
+            _raise(result[index, step:], wide[:-step], beyond_row[0])
+    return result.reshape(maps.shape)
+
+
+@kernel
+def _raise(values: Array, others: Array, offsets: Array) -> None:
+    for place in range(len(others)):
+        other = others[place] + offsets[place]
+        values[place] = other if other > values[place] else values[place]

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
-import cv2
 import numpy as np
 
 from linelens.arrays import Array
-from linelens.tasks.pv.thermal.patches import COLUMNS, ROWS, Patches, filtered, middles
+from linelens.tasks.pv.thermal.patches import COLUMNS, ROWS, Patches, highest_near, lowest_near, middles
 
 _BODY = COLUMNS - 2
 _BOX_FACTOR = 1.5
@@ -40,7 +39,7 @@ class Patterns:
         # A place that is merely less cold than in the peers, as where a clamp lies elsewhere, is not warm.
         coolest = np.sort(own[:, 2:-2, 1:-1].reshape(len(own), -1))[:, [(ROWS - 4) * _BODY // 4], None]
         ceiling = (own - coolest) / _LEAST_OWN_SHARE
-        is_peak = (patches.wide >= filtered(patches.wide, cv2.MORPH_DILATE, (3, 3)))[:, 2:-2, 1:-1]
+        is_peak = (patches.wide >= highest_near(patches.wide, 1, 1))[:, 2:-2, 1:-1]
         spots = _without_ground(warmth, patches.wide - patches.level[:, None, None]) * (is_peak & (warmth < ceiling))
         excess = np.minimum(patches.plain - background, ceiling / 2)
         halves = middles(excess[:, 1:-1].reshape(len(patches), 2, -1, COLUMNS), 2)
@@ -58,14 +57,16 @@ class Patterns:
 
 def _background(levels: Array, beside: Array) -> Array:
     """A morphological opening across each module and its two neighbours, which keeps slopes and broad humps."""
-    bodies = filtered(levels[:, :, 1:-1], cv2.MORPH_CLOSE, (3, 3))
-    own = np.arange(len(bodies))
-    left, right = (
-        np.where((each >= 0)[:, None, None], bodies[np.where(each >= 0, each, own)], bodies.min(2, keepdims=True))
-        for each in beside.T[:2]
-    )
-    opened = filtered(np.concatenate([left, bodies, right], 2), cv2.MORPH_OPEN, (1, _WIDEST_FAULT))[..., _BODY:-_BODY]
-    return np.pad(opened, ((0, 0), (0, 0), (1, 1)), "edge")
+    extended = levels[:, np.arange(-1, ROWS + 1).clip(0, ROWS - 1), 1:-1]
+    bodies = lowest_near(highest_near(extended, 1, 1), 1, 1)[:, 1:-1]
+    # Where there is no neighbour, each row goes on at its lowest level.
+    joined = np.concatenate([bodies[beside[:, 0]], bodies, bodies[beside[:, 1]]], 2)
+    for neighbours, side in ((beside[:, 0], np.s_[:_BODY]), (beside[:, 1], np.s_[-_BODY:])):
+        joined[neighbours < 0, :, side] = bodies[neighbours < 0].min(2, keepdims=True)
+    reach = _WIDEST_FAULT // 2
+    opened = highest_near(lowest_near(joined, 0, reach), 0, reach)
+    background: Array = opened.take(np.arange(-1, _BODY + 1).clip(0, _BODY - 1) + _BODY, 2)
+    return background
 
 
 def _without_ground(warmth: Array, wide: Array) -> Array:
