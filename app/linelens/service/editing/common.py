@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from linelens.editing.store import Author
 from linelens.errors import OptionError, field_faults
+from linelens.line.recipe_file import NAME_PATTERN
 from linelens.service.records import LARGEST_ID
 from linelens.service.runtime import Runtime
 from linelens.tasks.task import Options
@@ -26,7 +27,7 @@ def _author(request: Request) -> Author:
 
 
 Asker = Annotated[Author, Depends(_author)]
-RecipeName = Annotated[str, Path(pattern=r"^\w[\w. -]{0,63}$")]
+RecipeName = Annotated[str, Path(pattern=NAME_PATTERN)]
 Id = Annotated[int, Path(ge=0, le=LARGEST_ID)]
 
 
