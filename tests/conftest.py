@@ -1,9 +1,11 @@
 import shutil
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import linelens
+from linelens.workers.pool import Workers
 from support import ROOT, darkness_model, serving
 
 settings.register_profile(
@@ -25,6 +27,13 @@ max = 3
 @pytest.fixture(scope="session")
 def inspector():
     return linelens.Inspector(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def workers(inspector):
+    with closing(Workers(inspector.models.device)) as running:
+        running.start(inspector.models, 2)
+        yield running
 
 
 @pytest.fixture

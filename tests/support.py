@@ -6,13 +6,14 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
 import httpx
 import numpy as np
 import onnx
+import psutil
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
@@ -134,3 +135,17 @@ def serving(folder, *flags, **more):
         yield server
     finally:
         server.stop()
+
+
+def family(server, name=""):
+    """The server's running descendants whose names begin so."""
+    found = []
+    for process in psutil.Process(server.process.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if process.name().startswith(name) and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return sorted(found, key=lambda process: process.pid)
+
+
+def metric(server, name):
+    return float(server.get("/metrics").text.partition(f"\n{name} ")[2].split()[0])

@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _busy_threads: set[int] = set()
+_are_others_busy: Callable[[], bool] | None = None
 
 
 def kernel(function: Function) -> Function:
@@ -40,7 +41,20 @@ def occupied() -> Iterator[None]:
 
 
 def alone() -> bool:
-    return len(_busy_threads) <= 1
+    return len(_busy_threads) <= 1 and not (_are_others_busy and _are_others_busy())
+
+
+def share_with_others(are_others_busy: Callable[[], bool] | None) -> None:
+    """Say how to tell whether other processes need the cores. With None, they are this process's own."""
+    global _are_others_busy
+    _are_others_busy = are_others_busy
+    cv2.setNumThreads(available())
+
+
+def keep_to_one_thread() -> None:
+    """Until `share_with_others`, nothing starts a thread, so that this process can be forked."""
+    share_with_others(lambda: True)
+    cv2.setNumThreads(1)
 
 
 @cache
@@ -54,12 +68,16 @@ def spread(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
     return list(mapper(function, items))
 
 
-def ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Map in order on all cores, drawing only a few items ahead, so that an endless or huge source is fine."""
-    with ThreadPoolExecutor(available()) as pool:
-        pending: deque[Future[Result]] = deque()
+def ahead(function: Callable[[Item], Result], items: Iterable[Item], threads: int = 0) -> Iterator[Result]:
+    """Map in order on a thread for each core, drawing only a few items ahead, so that a huge source is fine."""
+    threads = threads or available()
+    pool, pending = ThreadPoolExecutor(threads), deque[Future[Result]]()
+    try:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > available():
+            # Twice the threads, so that they go on behind one slow item.
+            if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -20,6 +20,10 @@ class Deadline:
     """By `time.monotonic`."""
     milliseconds: float
 
+    def seconds_left(self) -> float:
+        """The same in every process, since they share that clock."""
+        return self.began + self.milliseconds / 1000 - time.monotonic()
+
 
 _current: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
 
@@ -36,5 +40,5 @@ def kept(deadline: Deadline | None) -> Iterator[None]:
 def stop_if_late() -> None:
     """Nobody waits for a late result, and the next frame needs the core."""
     deadline = _current.get()
-    if deadline and time.monotonic() > deadline.began + deadline.milliseconds / 1000:
+    if deadline and deadline.seconds_left() < 0:
         raise LateError(deadline.milliseconds)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
@@ -11,6 +11,18 @@ if TYPE_CHECKING:
 class LineLensError(Exception):
     status = 500
     title = "Internal error"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it can come from another process, whatever its `__init__` takes."""
+        return _rebuilt, (type(self), *self.args), vars(self)
+
+
+def _rebuilt(kind: type[LineLensError], *arguments: object) -> LineLensError:
+    return kind.__new__(kind, *arguments)
+
+
+class WorkerError(LineLensError):
+    title = "The analysis crashed or overran"
 
 
 class BadRequestError(LineLensError):
@@ -87,6 +99,10 @@ class UnavailableError(LineLensError):
 
 class DeviceError(UnavailableError):
     title = "The GPU does not work"
+
+
+class GpuMemoryError(UnavailableError):
+    title = "The GPU is out of memory"
 
 
 class JournalError(LineLensError):

@@ -19,7 +19,7 @@ from linelens.deadline import Deadline
 from linelens.errors import RecipeError
 from linelens.frames.encode import encode
 from linelens.inference.card import read_card
-from linelens.inference.runner import Runner
+from linelens.inference.graph import Graph
 from linelens.results.labels import borders
 from linelens.scenes.samples import sample
 from linelens.tasks.task import Method
@@ -210,13 +210,13 @@ def test_a_doubt_is_an_error_unless_the_check_allows_it(judge, monkeypatch):
 
 def test_an_analysis_past_its_deadline_stops_at_the_next_tile(judge, inspector, monkeypatch):
     inspector.models["cracks"]
-    clock, session = [time.monotonic()], Runner._session
+    clock, run = [time.monotonic()], Graph.run
 
-    def slow_session(runner):
+    def slow_run(graph, tensor):
         clock.append(clock[-1] + 1)
-        return session(runner)
+        return run(graph, tensor)
 
-    monkeypatch.setattr(Runner, "_session", slow_session)
+    monkeypatch.setattr(Graph, "run", slow_run)
     monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=lambda: clock[-1]))
     with deadline.kept(Deadline(clock[0], 500)):
         result = judge('task = "cracks"\nlimits = [{ field = "count", max = 0 }]', np.zeros((3000, 3000), np.uint8))

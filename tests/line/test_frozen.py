@@ -4,14 +4,14 @@ import pytest
 from linelens.errors import UnseenPartError
 from linelens.frames.frame import Frame
 from linelens.line import frozen
-from linelens.line.frozen import FreezeWatch
+from linelens.line.frozen import FreezeWatch, fingerprint
 
 STILL, OTHER = (Frame(np.full((8, 8), level, np.uint8)) for level in (1, 2))
 
 
 def refused(watch, frame=STILL, source="camera", recipe="a", request_id=None):
     try:
-        watch.check(source, recipe, frame, request_id)
+        watch.check(source, recipe, request_id, fingerprint(frame))
     except UnseenPartError as error:
         return error.code == "frozen_camera"
     return False

@@ -6,7 +6,7 @@ import pytest
 
 from linelens.errors import RecipeError
 from linelens.plc.signals import REASON_CODES, Verdict
-from linelens.plc.switchboard import as_part_result, sound_places
+from linelens.plc.switchboard import as_part_result, as_recorded, sound_places
 from plc_support import part_frame
 from support import ROOT
 
@@ -27,9 +27,9 @@ def test_measurements_and_a_pass_that_was_not_recorded(load, inspector):
     each = ", ".join(f'{{ field = "center.x", of = "{of}" }}' for of in ("min", "mean", "max", "only"))
     recipe = load(f'{CHECK}{STATION}measurements = ["count", {each}]')
     good, marks = inspector.judge(recipe, part_frame(True)), {"id": 1, "uid": "u"}
-    assert as_part_result(good, marks).measurements == pytest.approx((2, 25.5, 48, 70.5, math.nan), abs=1, nan_ok=True)
-    assert [as_part_result(good, each).verdict for each in (marks, None)] == [Verdict.PASS, Verdict.ERROR]
-    assert all(map(math.isnan, as_part_result(inspector.judge(recipe, b"junk"), marks).measurements))
+    assert as_part_result(good).measurements == pytest.approx((2, 25.5, 48, 70.5, math.nan), abs=1, nan_ok=True)
+    assert [as_recorded(as_part_result(good), each).verdict for each in (marks, None)] == [Verdict.PASS, Verdict.ERROR]
+    assert all(map(math.isnan, as_part_result(inspector.judge(recipe, b"junk")).measurements))
 
 
 def test_a_plc_may_watch_the_focus(load, inspector):

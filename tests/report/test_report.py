@@ -32,10 +32,14 @@ def write(folder, pictures):
     return folder
 
 
-def reported(job, folder, overlays=False, **run):
-    out = folder.parent / "out"
-    Batch(job, Outputs(out, True, False, overlays, RunOptions(**run))).run([folder], Console(quiet=True))
-    return json.loads((out / "summary.json").read_text()), (out / "report.html").read_text()
+@pytest.fixture
+def reported(workers):
+    def run(job, folder, overlays=False, **run):
+        out = folder.parent / "out"
+        Batch(job, Outputs(out, True, False, overlays, RunOptions(**run)), workers).run([folder], Console(quiet=True))
+        return json.loads((out / "summary.json").read_text()), (out / "report.html").read_text()
+
+    return run
 
 
 def kernels(*lengths):
@@ -45,7 +49,7 @@ def kernels(*lengths):
     return noisy(picture)
 
 
-def test_a_lot_has_one_whole_length(tmp_path, inspector):
+def test_a_lot_has_one_whole_length(tmp_path, inspector, reported):
     lot = write(tmp_path / "lot", {"whole.png": kernels(*[60] * 6), "pieces.png": kernels(*[36] * 3)})
     job = TaskJob(inspector, TASKS["grains"], {"method": "hybrid", "mm_per_px": "0.1", "standard": "iso7301"})
     for _ in ("run", "resumed"):
@@ -86,7 +90,7 @@ def road(across):
 
 
 @pytest.mark.parametrize("spacing_m", [1, 0.1])
-def test_a_road_by_severity_direction_and_section(tmp_path, inspector, spacing_m):
+def test_a_road_by_severity_direction_and_section(tmp_path, inspector, reported, spacing_m):
     frames = {f"frame{number}.png": road(across=number >= 10) for number in range(12)} | {"frame4.png": b"lost"}
     options = {"method": "ridge", "mm_per_px": "1", "surface": "reinforced_concrete"}
     job = TaskJob(inspector, TASKS["cracks"], options)
@@ -110,7 +114,7 @@ def test_a_road_by_severity_direction_and_section(tmp_path, inspector, spacing_m
 
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("options", [{}, {"mm_per_px": "0.5", "masks": "none"}], ids=["plain", "calibrated"])
-def test_every_task_has_a_report(tmp_path, inspector, task, options):
+def test_every_task_has_a_report(tmp_path, inspector, reported, task, options):
     frames = {"a.png": sample(task, 0, (192, 256)).picture, "dark.png": np.zeros((64, 64), np.uint8)}
     summary, html = reported(
         TaskJob(inspector, TASKS[task], options), write(tmp_path / "lot", frames), frame_spacing_m=2
@@ -121,7 +125,7 @@ def test_every_task_has_a_report(tmp_path, inspector, task, options):
     assert "What was used" in html
 
 
-def test_each_check_of_a_recipe_is_summed(tmp_path, inspector):
+def test_each_check_of_a_recipe_is_summed(tmp_path, inspector, reported):
     check = '[[checks]]\nname = "{}"\ntask = "{}"\nlimits = [{{ field = "count", max = {} }}]\n'
     (tmp_path / "two.toml").write_text(check.format("spots", "regions", 3) + check.format("seeds", "grains", 9))
     lot = write(tmp_path / "lot", {"a.png": discs(CENTRES), "b.png": discs(CENTRES[:2]), "c.png": b""})
@@ -130,7 +134,7 @@ def test_each_check_of_a_recipe_is_summed(tmp_path, inspector):
     assert {each["check"] for each in summary["reasons"]} == {"spots", None}
 
 
-def test_long_names_and_broken_links_do_not_stop_a_batch(tmp_path, inspector):
+def test_long_names_and_broken_links_do_not_stop_a_batch(tmp_path, inspector, reported):
     lot = write(tmp_path / "lot", {f"{'é' * 124}{end}.png": discs(CENTRES) for end in "ab"})
     (lot / "gone.png").symlink_to("nowhere")
     summary, _ = reported(TaskJob(inspector, TASKS["regions"], {}), lot, overlays=True)

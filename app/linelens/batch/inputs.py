@@ -101,6 +101,11 @@ def items(files: dict[str, Path]) -> Iterator[Item]:
         yield from _video_frames(name, path) if _is_video(path) else [Item(name, path)]
 
 
+def is_picture(path: Path) -> bool:
+    """As far as its name tells: it holds one frame, where a folder or a video holds many."""
+    return not (path.is_dir() or _is_video(path))
+
+
 def _is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 

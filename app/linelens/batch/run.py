@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,17 @@ from linelens.batch.jobs import Job
 from linelens.batch.outputs import OutputFolder
 from linelens.batch.report import write_report
 from linelens.batch.survey import check_surveyable, tally, write_survey
-from linelens.errors import LineLensError, OptionError
+from linelens.errors import LineLensError, OptionError, WorkerError
 from linelens.frames.encode import encode
 from linelens.report.sections import RunOptions
 from linelens.tasks.call import MOST_ID_CHARACTERS
+from linelens.workers.pickling import with_encoded_components
+from linelens.workers.pool import Workers
 
 _FAILURES_LISTED = 50
+
+_Inspected = tuple[dict[str, Any], bytes | None]
+"""A frame's reply, and its overlay as a PNG."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +40,8 @@ class Outputs:
 
 
 class Batch:
-    def __init__(self, job: Job, outputs: Outputs) -> None:
-        self._job, self._outputs = job, outputs
+    def __init__(self, job: Job, outputs: Outputs, workers: Workers) -> None:
+        self._job, self._outputs, self._workers = job, outputs, workers
         models = job.inspector.models
         self._models = [(call.model(models), call.classifier(models)) for call in job.calls]
         if (outputs.csv or outputs.coco or outputs.overlays or outputs.report or outputs.survey) and not outputs.folder:
@@ -58,9 +63,8 @@ class Batch:
         is_quiet = not console.is_terminal or (folder is None and sys.stdout.isatty())
         with Progress(console=console, transient=True, disable=is_quiet, redirect_stdout=False) as progress:
             bar = progress.add_task("Inspecting", total=count_frames(files), completed=len(finished))
-            for reply, overlay in cores.ahead(
-                self._inspect, (item for item in items(files) if item.name not in finished)
-            ):
+            left = (item for item in items(files) if item.name not in finished)
+            for reply, overlay in cores.ahead(self._in_worker, left, self._workers.count):
                 name = reply["frame_id"]
                 file = name if name in files else name.rpartition("/")[0]
                 if folder:
@@ -96,11 +100,19 @@ class Batch:
             "overlays": self._outputs.overlays,
         }
 
-    def _inspect(self, item: Item) -> tuple[dict[str, Any], bytes | None]:
+    def _in_worker(self, item: Item) -> _Inspected:
         try:
-            # A path may be longer than the limit on a frame_id.
-            answer = self._job.answer(item.image(), item.name[-MOST_ID_CHARACTERS:])
-        except (LineLensError, OSError) as error:
-            answer = self._job.refused(error)
-        reply = answer.reply | {"frame_id": item.name} | ({} if item.time_s is None else {"time_s": item.time_s})
-        return reply, encode(answer.draw()) if answer.draw and self._outputs.overlays else None
+            with self._workers.occupied():
+                return self._workers.call(_inspect, self._job, item, self._outputs.overlays)
+        except WorkerError as error:
+            return _inspect(self._job, replace(item, content=error), False)
+
+
+def _inspect(job: Job, item: Item, draws: bool) -> _Inspected:
+    try:
+        # A path may be longer than the limit on a frame_id.
+        answer = job.answer(item.image(), item.name[-MOST_ID_CHARACTERS:])
+    except (LineLensError, OSError) as error:
+        answer = job.refused(error)
+    reply = answer.reply | {"frame_id": item.name} | ({} if item.time_s is None else {"time_s": item.time_s})
+    return with_encoded_components(reply), encode(answer.draw()) if answer.draw and draws else None

@@ -16,6 +16,10 @@ def setting(name: str, help: str, **more: Any) -> Any:
 ModelFolders = Annotated[list[Path] | None, setting("models", "A folder of your own models; may be repeated.")]
 Recipes = Annotated[Path | None, setting("recipes", "A folder of recipes.")]
 DeviceKind = Annotated[Literal["auto", "cuda", "cpu"], setting("device", "auto takes CUDA if it works; cuda insists.")]
+WorkersDevice = Annotated[
+    Literal["auto", "cuda", "cpu", "cpu-queue"],
+    setting("device", "auto takes CUDA if it works; cuda insists; cpu-queue tries the GPU's queue on the CPU."),
+]
 Masks = Annotated[
     Literal["auto", "binary", "instances", "classes"], Option(help="What the values in mask files stand for.")
 ]

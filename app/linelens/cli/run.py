@@ -1,11 +1,12 @@
 """linelens run"""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from linelens.cli.flags import DeviceKind, ModelFolders, Recipes, as_options, one_of
+from linelens.cli.flags import ModelFolders, Recipes, WorkersDevice, as_options, one_of
 from linelens.errors import OptionError
 
 FAILED, NOT_JUDGED = 1, 3
@@ -34,7 +35,7 @@ def run(
     ] = None,
     models: ModelFolders = None,
     recipes: Recipes = None,
-    device: DeviceKind = "auto",
+    device: WorkersDevice = "auto",
 ) -> None:
     """Inspect files without a server.
 
@@ -43,30 +44,35 @@ def run(
     """
     from rich.console import Console
 
+    from linelens.batch.inputs import is_picture
     from linelens.batch.jobs import RecipeJob, TaskJob
     from linelens.batch.run import Batch, Outputs
+    from linelens.inference.device import Device
     from linelens.inspector import Inspector
     from linelens.report.sections import run_options
     from linelens.tasks.catalogue import TASKS
+    from linelens.workers.pool import Workers
 
     if not report and frame_spacing_m is not None:
         raise OptionError("--frame-spacing-m needs --report.")
     sections = run_options(frame_spacing_m=frame_spacing_m, section_m=section_m, frame_length_m=frame_length_m)
-    inspector = Inspector(models or (), device)
     files = {path.stem: path for path in recipes.glob("*.toml")} if recipes else {}
     if job.endswith(".toml"):
         files[job] = Path(job)
     name = one_of(job, [*TASKS, *files], "task or recipe")
     options = as_options(option)
-    # A recipe comes before a task of its name, or a failing part would go unjudged.
-    chosen = (
-        RecipeJob(inspector, inspector.recipe(files[name]), options)
-        if name in files
-        else TaskJob(inspector, TASKS[name], options)
-    )
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    verdicts = Batch(chosen, Outputs(out, csv, coco, overlays, sections if report else None, survey)).run(
-        paths, console
-    )
+    outputs = Outputs(out, csv, coco, overlays, sections if report else None, survey)
+    with closing(Workers(Device(device))) as workers:
+        inspector = Inspector(models or (), workers.device)
+        # A recipe comes before a task of its name, or a failing part would go unjudged.
+        chosen = (
+            RecipeJob(inspector, inspector.recipe(files[name]), options)
+            if name in files
+            else TaskJob(inspector, TASKS[name], options)
+        )
+        most_frames = len(paths) if all(map(is_picture, paths)) else workers.usual_count
+        workers.start(inspector.models, min(most_frames, workers.usual_count))
+        verdicts = Batch(chosen, outputs, workers).run(paths, console)
     console.print(chosen.tally(verdicts))
     raise Exit(NOT_JUDGED if verdicts["error"] else FAILED if verdicts["fail"] else 0)

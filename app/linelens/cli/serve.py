@@ -1,13 +1,13 @@
 """linelens serve"""
 
 import logging
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit
 
-from linelens.cli.flags import DeviceKind, ModelFolders, Recipes, setting
+from linelens.cli.flags import ModelFolders, Recipes, WorkersDevice, setting
 from linelens.cli.plc import plc_settings
 from linelens.errors import OptionError
 
@@ -20,10 +20,13 @@ def serve(
     models: ModelFolders = None,
     recipes: Recipes = None,
     data: Annotated[Path, setting("data", "Holds the journal, edits and generated keys.")] = Path("linelens-data"),
-    device: DeviceKind = "auto",
+    device: WorkersDevice = "auto",
     device_index: Annotated[int, setting("device-index", "Which GPU.", min=0)] = 0,
     gpu_memory_mb: Annotated[int | None, setting("gpu-memory-mb", "A cap on each model's GPU memory.", min=1)] = None,
     fp16: Annotated[bool, setting("fp16", "Half precision on the GPU.")] = False,
+    batch_delay_ms: Annotated[
+        float, setting("batch-delay-ms", "How long the GPU may wait to batch several frames.", min=0, max=1000)
+    ] = 2,
     tensorrt_cache: Annotated[Path | None, setting("tensorrt-cache", "Use TensorRT, keeping its engines here.")] = None,
     api_key: Annotated[
         str | None, setting("api-key", "The key; prefer the variable, which `ps` does not show.")
@@ -45,9 +48,12 @@ def serve(
         ),
     ] = None,
     workers: Annotated[
-        int | None, setting("workers", "Frames analysed at once; by default the CPU quota.", min=1)
+        int | None, setting("workers", "Processes that analyse; by default the CPU quota, twice with a GPU.", min=1)
     ] = None,
     queue: Annotated[int, setting("queue", "Frames that may wait; more get a 503.", min=0)] = 16,
+    analysis_timeout: Annotated[
+        float, setting("analysis-timeout", "Seconds that an analysis may take, for each megapixel.", min=1)
+    ] = 60,
     upload_timeout: Annotated[float, setting("upload-timeout", "Seconds that a client may stall.", min=0.1)] = 30,
     results_mb: Annotated[float, setting("results-mb", "The journal's cap on delivered results.", min=0.001)] = 5000,
     frames_mb: Annotated[float, setting("frames-mb", "The journal's cap on frames.", min=0)] = 2000,
@@ -113,7 +119,7 @@ def serve(
         models=models or [],
         recipes=recipes,
         data=data,
-        device=Device(device, device_index, gpu_memory_mb, fp16, tensorrt_cache),
+        device=Device(device, device_index, gpu_memory_mb, fp16, tensorrt_cache, batch_delay_ms),
         api_key=api_key,
         edit_key=edit_key,
         no_auth=no_auth,
@@ -122,6 +128,7 @@ def serve(
         shared_megapixels=shared_megapixels,
         workers=workers,
         queue=queue,
+        analysis_timeout=analysis_timeout,
         upload_timeout=upload_timeout,
         results_mb=results_mb,
         frames_mb=frames_mb,
@@ -149,7 +156,7 @@ def serve(
         f"{'https' if tls_cert else 'http'}://{shown}:{port}",
         "-H 'X-API-Key: KEY' " if api_key else "",
     )
-    log.info("Device: %s. Workers: %d.", runtime.inspector.models.device.name, runtime.admission.workers)
+    log.info("Device: %s. Workers: %d.", runtime.inspector.models.device.name, runtime.workers.count)
     if runtime.plc:
         log.info("Stations for a PLC: %d. `linelens stations` prints their map.", len(runtime.plc.switchboard.stations))
     log.info("Console: %s/   API: %s/docs", address, address)
@@ -179,7 +186,7 @@ def serve(
     )
     server = uvicorn.Server(config)
     runtime.is_stopping = lambda: server.should_exit
-    with suppress(KeyboardInterrupt):
+    with closing(runtime.workers), suppress(KeyboardInterrupt):
         server.run()
     if not server.started:
         raise Exit(3)

@@ -1,6 +1,5 @@
-"""All that editing holds, and the judging of frames by a draft. Nothing judged here is journalled or delivered."""
+"""All that editing holds."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,10 +36,6 @@ class Workshop:
     def decoded(self, sent: Sent) -> Frame:
         return decode(sent.data, self.inspector.max_megapixels, sent.raw)
 
-    def judged(self, draft: Recipe, sent: Sent, **given: str) -> dict[str, Any]:
-        layout = {name: value for name, value in asdict(sent.raw).items() if value} if sent.raw else {}
-        return self.inspector.judged(draft, sent.data, layout | given).reply
-
     def kept(self, name: str) -> list[Kept]:
         """The recipe's marked examples, and then its other results that still have their frames."""
         examples = [Kept(True, each["id"]) for each in self.examples.listing(name) if each["mark"]]
@@ -55,15 +50,15 @@ class Workshop:
     def frame(self, name: str, kept: Kept) -> Sent:
         return self.examples.frame(name, kept.id) if kept.is_example else self.journal.frame(kept.id)
 
-    def replayed(self, draft: Recipe, kept: Kept, sent: Sent) -> dict[str, Any]:
-        """What the line said of the frame, what a person said, and what the draft says."""
+    def replayed(self, draft: Recipe, kept: Kept, reply: dict[str, Any]) -> dict[str, Any]:
+        """What the line said of the frame, what a person said, and the draft's reply."""
         if kept.is_example:
             entry = self.examples.entry(draft.name, kept.id)
             row = {"example": kept.id, "result": entry["result"], "name": entry["name"]}
         else:
             (entry,) = self.examples.with_marks([self.journal.reply(kept.id)])
             row = {"example": None, "result": kept.id, "name": entry.get("frame_id")}
-        reply, was, mark = self.judged(draft, sent, masks="none"), entry["verdict"], entry.get("mark")
+        was, mark = entry["verdict"], entry.get("mark")
         return row | {
             "part_id": entry.get("part_id"),
             "time": entry["time"],

@@ -9,7 +9,9 @@ from typing import Any, Literal
 
 import onnxruntime
 
+from linelens import memory
 from linelens.errors import DeviceError
+from linelens.inference.gpu_host import on_gpu
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
@@ -38,23 +40,30 @@ class Profile:
 
 @dataclass(frozen=True)
 class Device:
-    kind: Literal["auto", "cuda", "cpu"] = "auto"
+    kind: Literal["auto", "cuda", "cpu", "cpu-queue"] = "auto"
+    """`cpu-queue` takes the GPU's way, with its process, queue and tile shapes, but computes on the CPU."""
     index: int = 0
     memory_mb: int | None = None
     fp16: bool = False
     tensorrt_cache: Path | None = None
     """Turns TensorRT on, and keeps its engines here."""
+    batch_delay_ms: float = 2
+    """The longest that a run on an idle GPU waits for other requests' pictures."""
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.kind in ("cpu", "cpu-queue")
 
     @property
     def name(self) -> str:
-        return "cpu" if self.kind == "cpu" else "tensorrt" if self.tensorrt_cache else "cuda"
+        return self.kind if self.is_cpu else "tensorrt" if self.tensorrt_cache else "cuda"
 
     def engine_folder(self, graph: bytes) -> Path | None:
         """ONNX Runtime names an engine after the graph's nodes and not its weights, so each model needs a folder."""
         return self.tensorrt_cache / hashlib.sha256(graph).hexdigest() if self.tensorrt_cache else None
 
     def providers(self, graph: bytes = b"", profile: Profile | None = None) -> list[tuple[str, dict[str, Any]]]:
-        if self.kind == "cpu":
+        if self.is_cpu:
             return [(CPU, {})]
         # An exhaustive search costs most of a second for each new tile shape.
         cuda: dict[str, Any] = {"device_id": self.index, "cudnn_conv_algo_search": "HEURISTIC"}
@@ -84,6 +93,8 @@ def open_session(
     options.log_severity_level = _FATAL_ONLY
     # Idle threads would otherwise spin on cores that the next stage needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Each session's arena would keep what its largest run took. Our own heap keeps that once, for all of them.
+    options.enable_cpu_mem_arena = not (memory.is_keeping_freed() and device.kind == "cpu")
     providers = device.providers(graph, profile)
     if device.name == "tensorrt" and (folder := device.engine_folder(graph)):
         folder.mkdir(parents=True, exist_ok=True)
@@ -95,10 +106,10 @@ def open_session(
 
 def choose(wanted: Device) -> Device:
     """Settle `auto`, and refuse a GPU that was asked for but does not work."""
-    if wanted.kind == "cpu":
+    if wanted.is_cpu:
         return wanted
     gpu = replace(wanted, kind="cuda")
-    fault = gpu_fault(gpu)
+    fault = on_gpu(gpu_fault, gpu)
     if fault is None:
         return gpu
     if wanted.kind == "cuda":

@@ -17,6 +17,8 @@ from linelens.results.reply import ModelUsed
 
 _MOST_MEMORY_PIXELS = 6e5
 """The time of a graph of the kind `memory` may grow with the square of this."""
+_JOIN_BATCHES = ("segmenter", "patches", "classifier", "features")
+"""The kinds whose graphs answer for each picture of a batch apart."""
 
 
 class Model:
@@ -29,7 +31,8 @@ class Model:
         graph = self._checked_content()
         adapter = ADAPTERS[card.kind]
         # TensorRT may split a graph from elsewhere, and then refuses a range that covers the first input only.
-        self.runner = Runner(path, graph, card.input, device, adapter.shapes(card) if card.training else None)
+        shapes = adapter.shapes(card) if card.training else None
+        self.runner = Runner(path, graph, card.input, device, shapes, card.kind in _JOIN_BATCHES)
         if not self.runner.fits_card:
             raise self._mismatch("input.layout, input.channels", f"its input has shape {self.runner.input_shape}")
         self._adapter = adapter(card, self.runner)

@@ -18,7 +18,7 @@ SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.pa
 
 _SUFFIXES = (".onnx", taught.SUFFIX)
 
-_Stamp = list[tuple[int, int]]
+Stamp = list[tuple[int, int]]
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -35,7 +35,7 @@ class Models:
         self.device = choose(device or Device())
         self._folders = list(dict.fromkeys(path.resolve() for path in (SHIPPED, *folders)))
         self.paths: dict[str, Path] = {}
-        self._loaded: dict[str, tuple[Model, _Stamp | None]] = {}
+        self._loaded: dict[str, tuple[Model, Stamp | None]] = {}
         self._loading = threading.RLock()
         for folder in self._folders:
             self._add(folder)
@@ -77,15 +77,23 @@ class Models:
         return self._loaded[name][0]
 
     def _is_current(self, path: Path) -> bool:
-        return path.stem in self._loaded and _stamp(path) in (None, self._loaded[path.stem][1])
+        return path.stem in self._loaded and stamp_of(path) in (None, self._loaded[path.stem][1])
 
     def _load(self, path: Path) -> None:
-        stamp = _stamp(path)
+        stamp = stamp_of(path)
         model = taught.TaughtModel(path, self.__getitem__) if path.suffix == taught.SUFFIX else Model(path, self.device)
         if self._tasks and model.card.task not in self._tasks:
             raise ModelError(f"{model.card_path}: task: give one of {', '.join(self._tasks)}.")
         model.warm_up()
         self._loaded[path.stem] = model, stamp
+
+    def if_changed(self, name: str, known: Stamp | None) -> tuple[Model, Stamp | None] | None:
+        """The model and its files' stamp, unless that is the known one."""
+        self[name]
+        return None if known and known == self._loaded[name][1] else self._loaded[name]
+
+    def loaded_names(self) -> list[str]:
+        return list(self._loaded)
 
     def load_all(self) -> list[Model]:
         return [self[name] for name in self.paths]
@@ -111,12 +119,8 @@ class Models:
             )
         return model
 
-    @property
-    def failure(self) -> str | None:
-        return next((model.runner.failure for model, _ in list(self._loaded.values()) if model.runner.failure), None)
 
-
-def _stamp(path: Path) -> _Stamp | None:
+def stamp_of(path: Path) -> Stamp | None:
     """Of the model's file and its card; None if one is gone."""
     with suppress(OSError):
         return [(status.st_mtime_ns, status.st_size) for status in (path.stat(), path.with_suffix(".json").stat())]

@@ -1,20 +1,23 @@
-"""Run one ONNX graph on its device: its sessions, its input's shape and type, and batches."""
+"""Run one ONNX graph on its device: its input's shape and type, and how many pictures make a batch."""
 
-import threading
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from linelens import cores
 from linelens.arrays import Array
 from linelens.deadline import stop_if_late
-from linelens.errors import DeviceError, ModelError
+from linelens.errors import ModelError
+from linelens.inference.batching import run_queued
 from linelens.inference.card import Input
-from linelens.inference.device import Device, Profile, open_session
+from linelens.inference.device import Device, Profile
+from linelens.inference.gpu_host import on_gpu
+from linelens.inference.graph import graph_of
 
+_MOST_BATCH_PIXELS = 4 * 1024 * 1024
+"""Those of four of the largest tiles, so that a batch across requests needs no more memory than one large frame."""
+_MOST_BATCH = 128
 _DTYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32, "tensor(float16)": np.float16}
 
 
@@ -30,20 +33,16 @@ class Shapes:
 class Runner:
     """Safe to call from several threads."""
 
-    def __init__(self, path: Path, graph: bytes, spec: Input, device: Device, shapes: Shapes | None) -> None:
-        self.device, self._name, self._graph, self._spec = device, path.stem, graph, spec
-        self.failure: str | None = None
-        """Set for good once the GPU has failed."""
-        self._sessions: dict[int, Any] = {}
-        self._lock = threading.Lock()
-        self._profile: Profile | None = None
+    def __init__(
+        self, path: Path, content: bytes, spec: Input, device: Device, shapes: Shapes | None, joins_batches: bool
+    ) -> None:
+        """`joins_batches` says that the graph answers for each picture of a batch apart."""
+        self.device, self._spec, self._joins_batches = device, spec, joins_batches
+        # Also for a GPU, since TensorRT must be told the input's name and shapes before its session opens.
+        self.graph = graph_of(content, Device("cpu"))
         try:
-            # TensorRT must be told the input's name and shapes before its session opens.
-            session = open_session(graph, Device("cpu"), 1) if device.name == "tensorrt" else self._session()
-            (graph_input,) = session.get_inputs()
+            (graph_input,) = self.graph.session(self.graph.threads()).get_inputs()
             self._dtype = _DTYPES[graph_input.type]
-        except DeviceError:
-            raise
         except Exception as error:
             raise ModelError(f"{path}: not an ONNX model with one uint8 or float input ({error}).") from error
         self._input_name, self.input_shape = graph_input.name, graph_input.shape
@@ -51,7 +50,9 @@ class Runner:
             axis: size for axis, size in zip(spec.layout, self.input_shape, strict=False) if isinstance(size, int)
         }
         self._channels = 1 if spec.channels == "grey" else 3
-        self._profile = self._profile_of(shapes) if shapes else None
+        if self.is_on_gpu:
+            profile = self._profile_of(shapes) if shapes and device.name == "tensorrt" else None
+            self.graph = graph_of(content, device, profile)
 
     @property
     def is_on_gpu(self) -> bool:
@@ -73,21 +74,26 @@ class Runner:
     def run(self, pictures: Array) -> list[Array]:
         """The graph's outputs for N×H×W[×3] uint8 pictures, whose channels are in the card's order."""
         stop_if_late()
-        tensor, session = self._tensor(pictures), self._session()
-        try:
-            binding = session.io_binding()
-            binding.bind_cpu_input(self._input_name, tensor)
-            for output in session.get_outputs():
-                binding.bind_output(output.name, self.device.kind, self.device.index if self.is_on_gpu else 0)
-            # One run at a time keeps GPU memory at one batch's worth.
-            with self._lock if self.is_on_gpu else nullcontext():
-                session.run_with_iobinding(binding)
-                return list(binding.copy_outputs_to_cpu())
-        except Exception as error:
-            if not self.is_on_gpu:
-                raise
-            self.failure = f"Model {self._name} failed on {self.device.name}: {error}. Restart the service."
-            raise DeviceError(self.failure) from error
+        tensor = self._tensor(pictures)
+        if not self.is_on_gpu:
+            return self.graph.run(tensor)
+        # A lone frame has no others to wait for.
+        delay_s = 0 if cores.alone() else self.device.batch_delay_ms / 1000
+        return on_gpu(run_queued, self.graph, tensor, self._most_in_a_batch(pictures), delay_s)
+
+    def open(self, for_lone_frames: bool) -> None:
+        """Open the CPU's sessions now, and not for the first frame."""
+        if not self.is_on_gpu:
+            self.graph.session(1)
+            self.graph.session(cores.available() if for_lone_frames else 1)
+
+    def _most_in_a_batch(self, pictures: Array) -> int:
+        if not self._joins_batches:
+            return 1
+        most = min(_MOST_BATCH, _MOST_BATCH_PIXELS // (pictures.shape[1] * pictures.shape[2]))
+        if profile := self.graph.profile:
+            most = min(most, profile.most[self._spec.layout.index("N")])
+        return self.batch(max(most, 1))
 
     def _tensor(self, pictures: Array) -> Array:
         spec = self._spec
@@ -95,19 +101,6 @@ class Runner:
         if self._dtype != np.uint8:
             tensor = (tensor * np.float32(1 / 255) - np.array(spec.mean, np.float32)) / np.array(spec.std, np.float32)
         return np.ascontiguousarray(tensor.transpose(0, 3, 1, 2) if spec.layout == "NCHW" else tensor, self._dtype)
-
-    def _session(self) -> Any:
-        """A lone frame gets the session that uses every core; under load, each frame gets one core."""
-        threads = cores.available() if not self.is_on_gpu and cores.alone() else 1
-        with self._lock:
-            if threads not in self._sessions:
-                graph = self._graph
-                if self.device.name == "cuda" and self.device.fp16:
-                    from linelens.inference.cuda import half_precision
-
-                    graph = half_precision(graph)
-                self._sessions[threads] = open_session(graph, self.device, threads, self._profile)
-            return self._sessions[threads]
 
     def _profile_of(self, shapes: Shapes) -> Profile:
         def shape(batch: int, side: int) -> tuple[int, ...]:

@@ -16,12 +16,19 @@ _MOST_RETRIES, _RETRY_S = 10, 60
 """Past these, requests under one id are no retries: some cameras give every frame the same id."""
 _MOST_CAMERAS = 10_000
 
+Fingerprint = tuple[tuple[int, ...], int]
+
+
+def fingerprint(frame: Frame) -> Fingerprint:
+    """Of the pixels and not the file, since a frozen camera may still write the time into each file."""
+    return frame.pixels.shape, zlib.crc32(np.ascontiguousarray(frame.pixels).data)
+
 
 @dataclass
 class _Run:
     """Identical frames in a row."""
 
-    fingerprint: tuple[tuple[int, ...], int]
+    fingerprint: Fingerprint
     length: int = 0
     retries: int = 0
     first_seen: dict[int, float] = field(default_factory=dict)
@@ -35,12 +42,8 @@ class FreezeWatch:
         self._runs: OrderedDict[tuple[str, str], _Run] = OrderedDict()
         self._lock = threading.Lock()
 
-    def check(self, source: str, recipe: str, frame: Frame, request_id: str | None) -> None:
-        """Raises for the third identical frame in a row. A repeated `request_id` is a retry, which does not count.
-
-        Pixels are compared, not files, since a frozen camera may still write the time into each file.
-        """
-        fingerprint = (frame.pixels.shape, zlib.crc32(np.ascontiguousarray(frame.pixels).data))
+    def check(self, source: str, recipe: str, request_id: str | None, fingerprint: Fingerprint) -> None:
+        """Raises for the third identical frame in a row. A repeated `request_id` is a retry, which does not count."""
         now = time.monotonic()
         with self._lock:
             run = self._runs.pop((source, recipe), None)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -48,21 +49,23 @@ def sound_places(recipes: Iterable[Recipe]) -> dict[int, Place]:
     return found
 
 
-def as_part_result(result: RecipeResult, marks: dict[str, Any] | None) -> PartResult:
-    """`marks` are the journal's ids. Without them there is no pass."""
+def as_part_result(result: RecipeResult) -> PartResult:
+    """To be shown only through `as_recorded`."""
     judgement, recipe = result.judgement, result.judgement.recipe
     code = judgement.reasons[0]["code"] if judgement.reasons else None
-    shown = PartResult(
+    return PartResult(
         Verdict[judgement.verdict.upper()],
         REASON_CODES.get(code, OTHER_REASON) if code else 0,
         tuple(Verdict[check.verdict.upper()] for check in judgement.checks),
         tuple(reading.value(judgement.checks[reading.check].analysis) for reading in recipe.readings),
-        journal_id=marks["id"] if marks else 0,
-        uid=marks["uid"] if marks else "",
         recipe_hash=recipe.hash,
-        time=datetime.now(UTC),
     )
-    return shown if marks else shown.without_pass("not_recorded")
+
+
+def as_recorded(shown: PartResult, marks: dict[str, Any] | None) -> PartResult:
+    """`marks` are the journal's ids. Without them there is no pass."""
+    shown = replace(shown, time=datetime.now(UTC))
+    return replace(shown, journal_id=marks["id"], uid=marks["uid"]) if marks else shown.without_pass("not_recorded")
 
 
 class Switchboard:
@@ -122,7 +125,7 @@ class Switchboard:
                 marks = await self._record(recipe, result.reply)
             except JournalError:
                 marks = None
-            station.recorded(part, as_part_result(result, marks))
+            station.recorded(part, as_recorded(as_part_result(result), marks))
 
         if recipe := self._recipes.get(station.place.recipe):
             task = asyncio.create_task(recording(recipe))

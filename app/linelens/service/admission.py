@@ -1,24 +1,29 @@
 """Bounds on what the service holds at once: uploaded bytes, waiting frames, and decoded pixels."""
 
 import asyncio
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastapi import Request
 from starlette.requests import ClientDisconnect
 
-from linelens import cores
+from linelens.deadline import Deadline
 from linelens.errors import BadRequestError, SlowUploadError, TooLargeError, UnavailableError
 from linelens.service.digest import check_digests, stated_digests
 from linelens.service.settings import Settings
+from linelens.workers.calls import Patience
+from linelens.workers.pool import Workers
 
 Answer = TypeVar("Answer")
 
 _SLOWEST_BYTES_PER_S = 50_000
+_PAST_DEADLINE_S = 10
+"""A late analysis stops by itself after its current stage. That stage may be compiling a kernel, which must end."""
 
 
 class Budget:
@@ -55,8 +60,11 @@ class PixelBudget:
 
     @contextmanager
     def held(self, pixels: int) -> Iterator[None]:
-        """Blocks, so it is for a worker's thread. A frame larger than the shared budget runs alone."""
-        turn = object()
+        """Blocks, so it is not for the event loop. A frame larger than the shared budget runs alone.
+
+        One over the limit holds nothing, since the decoder refuses it at once.
+        """
+        turn, pixels = object(), pixels if pixels <= self.limit else 0
 
         def may_go() -> bool:
             return self._queue[0] is turn and (not self._used or self._used + pixels <= self._shared)
@@ -78,14 +86,13 @@ class PixelBudget:
 
 
 class Admission:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self.workers = settings.workers or cores.available()
-        self.frames = Budget(self.workers + settings.queue, "waiting frames")
+    def __init__(self, settings: Settings, workers: Workers) -> None:
+        self._settings, self._workers = settings, workers
+        self.frames = Budget(workers.count + settings.queue, "waiting frames")
         self.pixels = PixelBudget(settings)
         self._bytes = Budget(2 * settings.max_body_mb * 1e6, "uploads")
-        self._free_workers = asyncio.Semaphore(self.workers)
-        self.pool = ThreadPoolExecutor(self.workers, thread_name_prefix="linelens-worker")
+        self._free_workers = asyncio.Semaphore(workers.count)
+        self.pool = ThreadPoolExecutor(workers.count, thread_name_prefix="linelens-frame")
 
     async def read_body(self, request: Request, holding: ExitStack) -> bytes:
         """The body's bytes count against the budget until `holding` closes."""
@@ -124,11 +131,37 @@ class Admission:
             )
 
     async def run(self, work: Callable[[float], Answer], request: Request | None = None) -> Answer:
-        """Give the work its time in the queue. With a request, drop it if the client has left by then."""
-        with self.frames.held(1):
+        """Run the work on a thread once a worker is free, and give it its time in the queue.
+
+        With a request, drop it if the client has left by then.
+        """
+        with self.frames.held(1), self._workers.occupied():
             began = time.perf_counter()
             async with self._free_workers:
                 waited = time.perf_counter() - began
                 if request and waited > 0.002 and await request.is_disconnected():
                     raise BadRequestError("The client left before its frame's turn.")
                 return await asyncio.get_running_loop().run_in_executor(self.pool, work, waited)
+
+    def in_worker(
+        self,
+        job: Callable[..., Answer],
+        subject: object,
+        *arguments: Any,
+        limit: Deadline | None = None,
+        **callbacks: Any,
+    ) -> Answer:
+        """For the work of `run`: do one of `service.jobs` within the budget of pixels and the time allowed."""
+        timeout, patience = self._settings.analysis_timeout, Patience()
+
+        def allow(pixels: int) -> None:
+            left = limit.seconds_left() + _PAST_DEADLINE_S if limit else math.inf
+            patience.seconds = patience.spent + min(timeout * max(pixels / 1e6, 1), max(left, _PAST_DEADLINE_S))
+
+        def hold(pixels: int) -> None:
+            holding.enter_context(self.pixels.held(pixels))
+            allow(pixels)
+
+        allow(0)
+        with ExitStack() as holding:
+            return self._workers.call(job, subject, *arguments, patience=patience, hold=hold, **callbacks)

@@ -66,7 +66,7 @@ class Replica:
         self._runtime = _on_a_free_journal(replace(settings, **secrets))
         self._runtime.cannot_edit = "Each replica on Ray has a journal of its own. Edit on `linelens serve`."
         # Ray sends frames as soon as this returns.
-        await asyncio.to_thread(self._runtime.warm_up)
+        await asyncio.to_thread(self._runtime.workers.wait_until_started)
         self.check_health()
 
     def __serve_build_asgi_app__(self) -> FastAPI:

@@ -1,13 +1,32 @@
 """Gather a call's options from the query, the body and the headers."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
 from linelens.errors import OptionError
-from linelens.service.upload import Upload
+from linelens.service.upload import Upload, read_upload
 
 _HEADERS = {"frame_id": "x-frame-id", "source": "x-source", "part_id": "x-part-id"}
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """What a request says outside its body."""
+
+    query: list[tuple[str, str]]
+    echoed: dict[str, str]
+    content_type: str
+    disposition: str
+
+    def opened(self, body: bytes, valid: Collection[str]) -> tuple[Upload, dict[str, Any]]:
+        """The frame, and the options from all three places."""
+        query = merged(self.query)
+        upload = read_upload(
+            body, self.content_type, self.disposition, query.pop("part", None), "pixel_format" in query
+        )
+        return upload, with_upload(query, self.echoed, upload, valid)
 
 
 def merged(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -7,19 +7,13 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from linelens.frames.decode import declared_pixels, decode
-from linelens.frames.encode import jpeg
-from linelens.frames.frame import as_rgb
+from linelens.frames.decode import declared_pixels
 from linelens.frames.raw import Raw
-from linelens.frames.resize import within
 from linelens.line.journal import Sent
-from linelens.line.result import RecipeResult
-from linelens.service.given import from_headers, merged, with_upload
+from linelens.service import jobs
+from linelens.service.given import Envelope, from_headers
 from linelens.service.keys import QUERY_NAME
 from linelens.service.runtime import Runtime
-from linelens.service.upload import read_upload
-from linelens.tasks.call import option_names, parse_call
-from linelens.tasks.result import MEDIA_TYPES, Result
 from linelens.tasks.task import Task
 
 
@@ -33,20 +27,11 @@ class Posted:
     file_name: str | None = None
 
     def __post_init__(self) -> None:
-        self._echoed = from_headers(self.request.headers)
-        self._query = [pair for pair in self.request.query_params.multi_items() if pair[0] != QUERY_NAME]
-        self.given = self._echoed | dict(self._query)
+        self._envelope = envelope_of(self.request)
+        self.given = self._envelope.echoed | dict(self._envelope.query)
 
     def unpack(self, body: bytes, valid: Collection[str]) -> bytes:
-        query, headers = merged(self._query), self.request.headers
-        upload = read_upload(
-            body,
-            headers.get("content-type", ""),
-            headers.get("content-disposition", ""),
-            query.pop("part", None),
-            "pixel_format" in query,
-        )
-        self.given = with_upload(query, self._echoed, upload, valid)
+        upload, self.given = self._envelope.opened(body, valid)
         self.file_name = upload.file_name
         return upload.image
 
@@ -63,10 +48,16 @@ class Posted:
         return self.request.headers.get("x-attempt", "1") != "1"
 
 
+def envelope_of(request: Request) -> Envelope:
+    headers, query = request.headers, [pair for pair in request.query_params.multi_items() if pair[0] != QUERY_NAME]
+    return Envelope(
+        query, from_headers(headers), headers.get("content-type", ""), headers.get("content-disposition", "")
+    )
+
+
 def pixels_held(runtime: Runtime, image: bytes, raw: Raw | None) -> AbstractContextManager[None]:
-    """A frame over the limit holds nothing, since the decoder refuses it at once."""
-    budget, pixels = runtime.admission.pixels, declared_pixels(image, raw)
-    return budget.held(pixels if pixels <= budget.limit else 0)
+    """For a frame that this process decodes itself."""
+    return runtime.admission.pixels.held(declared_pixels(image, raw))
 
 
 def warning_headers(reply: Mapping[str, Any]) -> dict[str, str]:
@@ -75,28 +66,16 @@ def warning_headers(reply: Mapping[str, Any]) -> dict[str, str]:
     return {"X-Warnings": codes} if codes else {}
 
 
-def as_response(result: Result | RecipeResult) -> Response:
-    media_type = MEDIA_TYPES[result.asked.format]
-    return Response(result.encoded(), headers=warning_headers(result.reply), media_type=media_type)
-
-
 def task_endpoint(runtime: Runtime, task: Task) -> Callable[[Request], Awaitable[Response]]:
-    valid = option_names(task)
-
     async def endpoint(request: Request) -> Response:
-        posted = Posted(request)
-
-        def work(queue_s: float) -> Response:
-            image = posted.unpack(body, valid)
-            call = parse_call(task, posted.given)
-            with pixels_held(runtime, image, call.common.raw):
-                result = runtime.inspector.answer(call, image, queue_s)
-                request.state.reply = result.reply
-                return as_response(result)
+        def work(queue_s: float) -> tuple[jobs.Encoded, dict[str, Any]]:
+            return runtime.admission.in_worker(jobs.answer, runtime.inspector, task.name, envelope, body, queue_s)
 
         with ExitStack() as holding:
-            body = await runtime.admission.read_body(request, holding)
-            return await runtime.admission.run(work, request)
+            envelope, body = envelope_of(request), await runtime.admission.read_body(request, holding)
+            encoded, noted = await runtime.admission.run(work, request)
+        request.state.reply = noted
+        return Response(encoded.content, headers=warning_headers(noted), media_type=encoded.media_type)
 
     return endpoint
 
@@ -104,10 +83,8 @@ def task_endpoint(runtime: Runtime, task: Task) -> Callable[[Request], Awaitable
 async def preview(runtime: Runtime, data: bytes, raw: Raw | None, side: int, request: Request) -> Response:
     """The frame as methods see it, upright and in 8 bits. Browsers show no TIFF, and 12 bits as black."""
 
-    def work(_: float) -> Response:
-        with pixels_held(runtime, data, raw):
-            frame = decode(data, runtime.settings.max_megapixels, raw)
-            size = {"X-Frame-Size": f"{frame.width},{frame.height}"}
-            return Response(jpeg(as_rgb(within(frame.picture, side)), 95), headers=size, media_type="image/jpeg")
+    def work(_: float) -> tuple[bytes, int, int]:
+        return runtime.admission.in_worker(jobs.preview, runtime.inspector, Sent(data, raw), side)
 
-    return await runtime.admission.run(work, request)
+    picture, width, height = await runtime.admission.run(work, request)
+    return Response(picture, headers={"X-Frame-Size": f"{width},{height}"}, media_type="image/jpeg")

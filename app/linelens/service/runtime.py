@@ -1,8 +1,6 @@
 """Everything that a running service holds."""
 
 import asyncio
-import gc
-import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -27,12 +25,10 @@ from linelens.service.metrics import Metrics
 from linelens.service.settings import Settings
 from linelens.service.supervisor import Supervisor
 from linelens.service.warm_up import warm_up
-
-log = logging.getLogger(__name__)
+from linelens.workers.pool import Workers
 
 _REFRESH_S = 0.25
 _UPKEEP_S = 0.5
-_KEEP_MEMORY_S = 30
 _RECORDING_STUCK_S = 300
 """It may wait for a lock on the record, which is no reason for a restart."""
 
@@ -52,10 +48,25 @@ class Runtime:
             raise OptionError("--mqtt and --webhook deliver the results of recipes, so they need --recipes.")
         if plc and not settings.recipes:
             raise OptionError("--modbus-port and --opcua-port show the verdicts of recipes, so they need --recipes.")
-        self.journal = Journal(settings.data, settings.results_mb, settings.frames_mb) if settings.recipes else None
-        self.inspector = Inspector(settings.models, settings.device, settings.max_megapixels)
+        self.workers = Workers(settings.device)
+        try:
+            self._start_workers()
+            self._open_line(targets, plc)
+        except BaseException:
+            self.workers.close()
+            raise
+
+    def _start_workers(self) -> None:
+        settings = self.settings
+        self.inspector = Inspector(settings.models, self.workers.device, settings.max_megapixels)
         self.inspector.models.watch(settings.data / TAUGHT_MODELS)
         self.inspector.models.load_all()
+        count, megapixels = settings.workers or self.workers.usual_count, settings.shared_megapixels
+        self.workers.start(self.inspector.models, count, warm_up, megapixels or settings.max_megapixels)
+
+    def _open_line(self, targets: list[Target], plc: PlcSettings | None) -> None:
+        settings = self.settings
+        self.journal = Journal(settings.data, settings.results_mb, settings.frames_mb) if settings.recipes else None
         self.recipes = RecipeBook(settings.recipes, self.inspector.models)
         self.workshop, self._opening = None, threading.Lock()
         if settings.recipes and self.journal:
@@ -63,8 +74,11 @@ class Runtime:
         self.cannot_edit = None if settings.edit_key else "There is no edit key. Set LINELENS_EDIT_KEY."
         self.couriers = {each.name: Courier(Outbox(self.journal, each.name), each) for each in targets if self.journal}
         self._scribe = ThreadPoolExecutor(1, thread_name_prefix="linelens-journal")
-        self.admission, self.metrics, self.supervisor = Admission(settings), Metrics(), Supervisor()
-        self._warming: str | None = "The service is warming up."
+        self.admission, self.metrics, self.supervisor = (
+            Admission(settings, self.workers),
+            Metrics(self.workers),
+            Supervisor(),
+        )
         self.is_stopping: Callable[[], bool] = lambda: False
         self.freeze_watch, self.plc = FreezeWatch(), None
         if plc and self.journal:
@@ -77,9 +91,7 @@ class Runtime:
             await self.plc.start()
             for task in self.plc.tasks:
                 self.supervisor.watch_task(task)
-        threading.Thread(target=self.warm_up, daemon=True).start()
-        # What one huge frame took is not held for ever. The next frames fetch again what they need.
-        self.supervisor.repeat("giving back memory", _KEEP_MEMORY_S, memory.give_back)
+        self.supervisor.repeat("giving back memory", memory.KEPT_S, memory.give_back)
         if self.workshop:
             self._keep_up(self.workshop)
         for courier in self.couriers.values():
@@ -114,6 +126,7 @@ class Runtime:
         await asyncio.to_thread(self._finish)
 
     def _finish(self) -> None:
+        self.workers.close()
         self.admission.pool.shutdown()
         self._scribe.shutdown()
         for courier in self.couriers.values():
@@ -125,7 +138,7 @@ class Runtime:
     @property
     def not_alive(self) -> str | None:
         """What only time or a restart mends."""
-        return self._warming or self.inspector.models.failure or self.supervisor.dead
+        return self.workers.fault or self.supervisor.dead
 
     @property
     def not_ready(self) -> str | None:
@@ -150,18 +163,3 @@ class Runtime:
             name: self.couriers[name].outbox if name in self.couriers else Outbox(self.journal, name)
             for name in known_targets(self.journal)
         }
-
-    def warm_up(self) -> None:
-        if not self._warming:
-            return
-        try:
-            warm_up(self.inspector)
-        except Exception as error:
-            self._warming = f"Warming up failed: {error}"
-            log.exception("Warming up failed.")
-        else:
-            # Otherwise the collector walks all that the libraries have loaded, and stalls a frame for 70 ms.
-            gc.collect()
-            gc.freeze()
-            self._warming = None
-            log.info("Ready.")

@@ -27,6 +27,7 @@ class Settings:
     shared_megapixels: PositiveFloat | None = None
     workers: PositiveInt | None = None
     queue: NonNegativeInt = 16
+    analysis_timeout: PositiveFloat = 60
     upload_timeout: PositiveFloat = 30
     results_mb: PositiveFloat = 5000
     frames_mb: NonNegativeFloat = 2000

@@ -5,11 +5,11 @@ from typing import Any
 
 from linelens.errors import UnseenPartError
 from linelens.line.recipe import Recipe
-from linelens.line.result import RecipeResult
 from linelens.plc.parts import Part
 from linelens.plc.station import Station
-from linelens.plc.switchboard import Switchboard, as_part_result
+from linelens.plc.switchboard import Switchboard, as_recorded
 from linelens.service.inspection import Posted
+from linelens.service.jobs import JudgedFrame
 
 
 class StationVisit:
@@ -37,8 +37,8 @@ class StationVisit:
         with suppress(UnseenPartError):
             self.arrive()
 
-    def finish(self, result: RecipeResult, marks: dict[str, Any] | None) -> None:
+    def finish(self, judged: JudgedFrame, marks: dict[str, Any] | None) -> None:
         """`marks` are the journal's ids, or None if it refused."""
         if self._place:
             station, part = self._place
-            station.judged(part, as_part_result(result, marks), bool(result.judgement.refusal or not marks))
+            station.judged(part, as_recorded(judged.shown, marks), bool(judged.refusal or not marks))

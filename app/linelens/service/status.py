@@ -10,8 +10,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from linelens import __version__
 from linelens.errors import JournalError, OptionError, UnavailableError
-from linelens.frames.encode import encode
-from linelens.scenes.samples import SAMPLES, sample
+from linelens.scenes.samples import SAMPLES
+from linelens.service import jobs
 from linelens.service.forms import forms
 from linelens.service.runtime import Runtime
 from linelens.service.schema import Recipes, answers
@@ -71,7 +71,6 @@ def status_router(runtime: Runtime) -> APIRouter:
     def scrape() -> Response:
         metrics.queue.set(runtime.admission.frames.used)
         metrics.broken_recipes.set(len(runtime.recipes.faults))
-        metrics.device.labels(models.device.name).set(models.failure is None)
         metrics.ready.set(runtime.not_ready is None)
         with suppress(JournalError):
             counts = {target: outbox.counts() for target, outbox in runtime.outboxes().items()}
@@ -85,7 +84,9 @@ def status_router(runtime: Runtime) -> APIRouter:
     async def generated(request: Request, name: str, seed: Annotated[int, Query(ge=0, lt=1 << 32)] = 0) -> Response:
         if name not in SAMPLES:
             raise OptionError(f"There is no such sample. The samples are {', '.join(SAMPLES)}.")
-        picture = await runtime.admission.run(lambda _: encode(sample(name, seed).picture), request)
+        picture = await runtime.admission.run(
+            lambda _: runtime.admission.in_worker(jobs.sample_png, None, name, seed), request
+        )
         return Response(picture, media_type="image/png")
 
     return router

@@ -13,11 +13,11 @@ from fastapi import Request, Response
 from linelens import deadline
 from linelens.deadline import Deadline, LateError
 from linelens.errors import JournalError, UnknownRecipeError
-from linelens.frames.frame import Frame
 from linelens.line.journal import Sent
 from linelens.line.recipe import Recipe
-from linelens.line.result import RecipeResult
-from linelens.service.inspection import Posted, as_response, pixels_held, warning_headers
+from linelens.service import jobs
+from linelens.service.inspection import Posted, warning_headers
+from linelens.service.jobs import JudgedFrame
 from linelens.service.problems import problem
 from linelens.service.runtime import Runtime
 from linelens.service.station_visit import StationVisit
@@ -45,9 +45,9 @@ class RecipeEndpoint:
             self._overdue.add(job)
             job.add_done_callback(self._overdue.discard)
             visit.arrive_unread()
-            result, response = RecipeResult.of_failure(chosen, posted.given, LateError(limit.milliseconds)), None
+            result = JudgedFrame.of_failure(chosen, posted.given, LateError(limit.milliseconds))
         else:
-            result, response = job.result()
+            result = job.result()
         reply = result.reply
         if fault := runtime.recipes.faults.get(recipe):
             notice = {"code": "recipe_edit_refused", "message": f"The last good version was used. {fault}"}
@@ -58,15 +58,18 @@ class RecipeEndpoint:
             reply = reply | marks
         except JournalError as error:
             visit.finish(result, None)
-            result = RecipeResult.of_failure(chosen, posted.given, error)
+            result = JudgedFrame.of_failure(chosen, posted.given, error)
             reply = result.reply
         finally:
             # The frame's bytes count until it is both judged and written.
             job.add_done_callback(lambda _: holding.close())
         request.state.reply = reply
-        if refusal := result.judgement.refusal:
+        if refusal := result.refusal:
             response = problem(refusal.status, refusal.title, str(refusal), None, **reply)
-        response = response or Response(orjson.dumps(reply), media_type="application/json")
+        elif result.encoded:
+            response = Response(result.encoded.content, media_type=result.encoded.media_type)
+        else:
+            response = Response(orjson.dumps(reply), media_type="application/json")
         response.headers.update(warning_headers(reply))
         response.headers["X-Verdict"] = reply["verdict"]
         return response
@@ -80,21 +83,19 @@ class RecipeEndpoint:
 
     async def _judge(
         self, recipe: Recipe, posted: Posted, visit: StationVisit, holding: ExitStack, limit: Deadline | None
-    ) -> tuple[RecipeResult, Response | None]:
+    ) -> JudgedFrame:
         runtime = self._runtime
 
-        def refuse_if_frozen(frame: Frame) -> None:
-            if asked.source:
-                runtime.freeze_watch.check(asked.source, recipe.name, frame, posted.request_id)
-
-        def work(queue_s: float) -> tuple[RecipeResult, Response | None]:
+        def work(queue_s: float) -> JudgedFrame:
             with deadline.kept(limit):
                 deadline.stop_if_late()
-                runtime.recipes.vouch_for(recipe)
-                with pixels_held(runtime, image, asked.raw):
-                    deadline.stop_if_late()
-                    result = runtime.inspector.judged(recipe, image, posted.given, queue_s, refuse_if_frozen)
-                    return result, as_response(result) if result.checks and asked.format != "json" else None
+            runtime.recipes.vouch_for(recipe)
+            watching = {}
+            if asked.source:
+                check = partial(runtime.freeze_watch.check, asked.source, recipe.name, posted.request_id)
+                watching["refuse_if_frozen"] = check
+            arguments = (runtime.inspector, posted.sent, posted.given, queue_s, limit)
+            return runtime.admission.in_worker(jobs.judge, recipe, *arguments, limit=limit, **watching)
 
         try:
             body = await runtime.admission.read_body(posted.request, holding)
@@ -108,4 +109,4 @@ class RecipeEndpoint:
             return await runtime.admission.run(work)
         except Exception as error:
             visit.arrive_unread()
-            return RecipeResult.of_failure(recipe, posted.given, error), None
+            return JudgedFrame.of_failure(recipe, posted.given, error)

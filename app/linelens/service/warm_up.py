@@ -7,7 +7,9 @@ from linelens.tasks.call import parse_call
 from linelens.tasks.catalogue import TASKS
 
 
-def warm_up(inspector: Inspector) -> None:
+def warm_up() -> Inspector:
+    """On the CPU, whatever serves the models. While its inspector is kept, so are their sessions."""
+    inspector = Inspector(device="cpu")
     for task in TASKS.values():
         for name, method in task.methods.items():
             if method.kind and method.needs_model and not method.model:
@@ -21,7 +23,8 @@ def warm_up(inspector: Inspector) -> None:
             (frame.grey.astype("uint16") << 4, {"format": "overlay"}),
         ):
             inspector.answer(parse_call(task, options), Frame(pixels)).encoded()
+    return inspector
 
 
 if __name__ == "__main__":
-    warm_up(Inspector(device="cpu"))
+    warm_up()

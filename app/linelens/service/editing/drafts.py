@@ -1,7 +1,8 @@
 """The endpoints that try, replay and teach a draft."""
 
 import asyncio
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
 from functools import partial
 from typing import Any, Self
 
@@ -15,8 +16,8 @@ from linelens.editing.workshop import Kept, Workshop
 from linelens.errors import LineLensError, UnknownExampleError, UnknownResultError
 from linelens.line.journal import Sent
 from linelens.line.recipe import Recipe
+from linelens.service import jobs
 from linelens.service.editing.common import TAGS, Asker, RecipeName, read_json, takes
-from linelens.service.inspection import pixels_held
 from linelens.service.records import LARGEST_ID
 from linelens.service.runtime import Runtime
 from linelens.service.upload import from_base64
@@ -55,12 +56,14 @@ def drafts_router(runtime: Runtime) -> APIRouter:
         workshop = runtime.open_workshop()
         return workshop, workshop.versions.draft(name, draft.as_text(workshop.versions.running(name)))
 
-    def held(sent: Sent) -> AbstractContextManager[None]:
-        """What is no picture holds no pixels, and goes on to get the verdict `error`, as on the line."""
+    def judged(draft: Recipe, sent: Sent, **given: str) -> dict[str, Any]:
+        """What is no picture gets the verdict `error`, as on the line. Nothing is journalled or delivered."""
+        layout = {name: value for name, value in asdict(sent.raw).items() if value} if sent.raw else {}
+        arguments = (runtime.inspector, sent, layout | given, 0, None)
         try:
-            return pixels_held(runtime, sent.data, sent.raw)
-        except LineLensError:
-            return nullcontext()
+            return runtime.admission.in_worker(jobs.judge, draft, *arguments).reply
+        except LineLensError as error:
+            return jobs.JudgedFrame.of_failure(draft, given, error).reply
 
     @router.post("/try", summary="Judge one frame by a draft, and record nothing.", openapi_extra=takes(Trial))
     async def trial(request: Request, name: RecipeName) -> Response:
@@ -69,8 +72,7 @@ def drafts_router(runtime: Runtime) -> APIRouter:
                 sent = Sent(from_base64(body.image))
             else:
                 sent = workshop.frame(name, Kept(body.example is not None, body.example or body.result or 0))
-            with held(sent):
-                return workshop.judged(draft, sent)
+            return judged(draft, sent)
 
         with ExitStack() as holding:
             body = await read_json(runtime, request, Trial, holding)
@@ -82,9 +84,7 @@ def drafts_router(runtime: Runtime) -> APIRouter:
     @router.post("/replay", summary="Judge the recipe's kept frames by a draft.", openapi_extra=takes(Replay))
     async def replay(request: Request, name: RecipeName) -> dict[str, Any]:
         def work(kept: Kept, _: float) -> dict[str, Any]:
-            sent = workshop.frame(name, kept)
-            with held(sent):
-                return workshop.replayed(draft, kept, sent)
+            return workshop.replayed(draft, kept, judged(draft, workshop.frame(name, kept), masks="none"))
 
         body = await read_json(runtime, request, Replay)
         workshop, draft = await asyncio.to_thread(opened, name, body)
@@ -106,6 +106,7 @@ def drafts_router(runtime: Runtime) -> APIRouter:
 
         body = await read_json(runtime, request, Teaching)
         # On a thread of its own, since it would hold a worker of the line for seconds.
-        return await asyncio.to_thread(work)
+        with runtime.workers.occupied():
+            return await asyncio.to_thread(work)
 
     return router
