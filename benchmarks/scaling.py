@@ -1,32 +1,58 @@
-"""What a second core adds."""
+"""What a second core adds, and how much of a request is left in the one main process."""
 
 import os
 from contextlib import ExitStack
 
-from harness import PORT, frame_of, row, service, table, under_load
+import psutil
+
+from harness import PORT, Served, frame_of, row, service, table, under_load
 from linelens.tasks.catalogue import TASKS
+
+CALLS = [
+    (task, name)
+    for task in ("pv", "grains", "cracks", "superpixels")
+    for name, method in TASKS[task].methods.items()
+    if method.model or not (method.kind and method.needs_model)
+]
+_SECONDS, _CLIENTS = 3, 4
 
 
 def cores() -> None:
-    """With both cores in use the load generator takes a share of them, which is allowed for."""
-    first, second, *spare = sorted(os.sched_getaffinity(0))
-    calls = [("pv", "unet"), ("grains", "unet"), ("cracks", "unet"), ("grains", "watershed"), ("superpixels", "slic")]
+    """Without a third core, the load generator runs on the service's own, in both columns. Nothing is corrected."""
+    allowed = first, second, *spare = sorted(os.sched_getaffinity(0))
+    table("Frames/s", "One core", "Two cores", "Ratio", "Main process's share")
+    with ExitStack() as stack:
+        stack.callback(os.sched_setaffinity, 0, allowed)
+        one, two = (
+            stack.enter_context(service("taskset", "--cpu-list", cpus, port=port))
+            for cpus, port in ((f"{first}", PORT), (f"{first},{second}", PORT + 1))
+        )
+        for task, method in CALLS:
+            frame = frame_of("el" if method == "grid" else task)
+            request = one.http.build_request("POST", TASKS[task].path, params={"method": method}, content=frame)
+            os.sched_setaffinity(0, spare or [first])
+            alone = under_load(request, _SECONDS, _CLIENTS, [PORT]).rate
+            os.sched_setaffinity(0, spare or [first, second])
+            before = _cpu_seconds(two)
+            both = under_load(request, _SECONDS, _CLIENTS, [PORT + 1]).rate
+            main, others = (now - then for now, then in zip(_cpu_seconds(two), before, strict=True))
+            row(f"{task} `{method}`", alone, both, both / alone, f"{main / (main + others):.1%}")
+        main, workers = _memory_mb(two)
+        print(f"\nReady after {two.ready_s:.1f} s. The service holds {main:.0f} MB, and {workers:.0f} more a worker.")
 
-    def rates(*cpu_lists: str) -> list[float]:
-        """Of one service on each list of cores, together."""
-        ports = range(PORT, PORT + len(cpu_lists))
-        with ExitStack() as stack:
-            for cpus, port in zip(cpu_lists, ports, strict=True):
-                http = stack.enter_context(service("taskset", "--cpu-list", cpus, port=port)).http
-            requests = (
-                http.build_request("POST", f"{TASKS[task].path}?method={method}", content=frame_of(task))
-                for task, method in calls
-            )
-            loads = [under_load(request, ports=ports) for request in requests]
-        is_shared = not spare and cpu_lists != (f"{first}",)
-        return [load.rate / (1 - is_shared * load.own_cores / 2) for load in loads]
 
-    columns = rates(f"{first}"), rates(f"{first},{second}"), rates(f"{first}", f"{second}")
-    table("Frames/s", "One core", "Two cores", "Ratio", "Two processes", "Ratio")
-    for (task, method), one, two, processes in zip(calls, *columns, strict=True):
-        row(f"{task} `{method}`", one, two, two / one, processes, processes / one)
+def _cpu_seconds(running: Served) -> tuple[float, float]:
+    """Of the main process, and of all others."""
+    main, *others = (sum(each.cpu_times()[:2]) for each in _family(running))
+    return main, sum(others)
+
+
+def _memory_mb(running: Served) -> tuple[float, float]:
+    """All but what the workers alone hold, and the mean of that."""
+    memory = [(each.name(), each.memory_full_info()) for each in _family(running)]
+    own = [info.uss for name, info in memory if name == "linelens-worker"]
+    return (sum(info.pss for _, info in memory) - sum(own)) / 1e6, sum(own) / len(own) / 1e6
+
+
+def _family(running: Served) -> list[psutil.Process]:
+    return [running.process, *running.process.children(recursive=True)]
