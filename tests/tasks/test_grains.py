@@ -5,9 +5,12 @@ import pytest
 from linelens import Inspector
 from linelens.datasets.example import Truth
 from linelens.evaluation.metrics import compare, summarise
+from linelens.frames.frame import Frame
+from linelens.results.labels import pieces_of
 from linelens.scenes.samples import sample
 from linelens.scenes.textures import cover_of
 from linelens.tasks.catalogue import TASKS
+from linelens.tasks.objects.foreground import ForegroundOptions, find_foreground
 from support import darkness_model, discs, measurements, noisy
 
 CALLS = [{"method": name} for name in ("unet", "watershed", "hybrid")] + [
@@ -141,3 +144,17 @@ def test_a_class_that_the_frame_lacks_has_a_share_of_nothing(tmp_path):
         .reply["summary"]
     )
     assert {name: share["count"] for name, share in summary["classes"].items()} == {"sound": 2, "mouldy": 0}
+
+
+@pytest.mark.parametrize(("radius", "pitch", "levels"), [(8, 24, (200, 30)), (14, 30, (200, 30)), (5, 14, (40, 220))])
+def test_objects_too_small_or_close_for_the_thumbnail_are_found(radius, pitch, levels):
+    tile = cv2.circle(np.full((pitch, pitch), levels[1], np.uint8), (pitch // 2,) * 2, radius, levels[0], -1)
+    mask = find_foreground(Frame(np.tile(tile, (20, 2000 // pitch))), ForegroundOptions()).mask
+    assert pieces_of(mask, 4)[1] == 20 * (2000 // pitch)
+
+
+def test_a_closer_look_counts_no_dust_on_an_empty_tray():
+    tray = noisy(np.full((1200, 2400), 60.0))
+    for x in (300, 1100, 1200, 2000):
+        cv2.circle(tray, (x, 500), 4, 200, -1)
+    assert not find_foreground(Frame(tray), ForegroundOptions()).mask.any()

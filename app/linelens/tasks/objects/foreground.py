@@ -15,7 +15,7 @@ from linelens.results.regions import Regions
 from linelens.tasks.objects.outlines import Outlines
 from linelens.tasks.task import Options
 
-_TRIAL_SIDE = 512
+_TRIAL_SIDE, _GROUND_SIDE = 512, 128
 _WORKING_RADIUS = 13
 _LEAST_CONTRAST = 10
 _LEAST_CLARITY, _MOST_CLARITY = 2, 8
@@ -24,6 +24,10 @@ _COLOUR_HANDICAP = 0.8
 _PLAIN_MERIT = 2.2
 """Where lightness sets objects apart this well, colour does no better."""
 _BULGING_BY_CHANCE = 0.45
+_RESOLVED_RADIUS = 4
+"""In the thumbnail's pixels. Smaller objects have too few for their outlines to bulge."""
+_LEAST_CLOSER_MERIT, _MANY_OBJECTS = 0.8, 8
+"""What a finer scale must show, so that the dust or the weave of an empty tray is not counted."""
 
 # These are in the objects' usual radius, or its square.
 _LARGEST_MOTTLE = 1.5
@@ -67,28 +71,69 @@ def find_foreground(frame: Frame, options: ForegroundOptions) -> Foreground:
     """Threshold each pixel's contrast with the local ground.
 
     1. On a thumbnail, try lightness and two colour axes, bright and dark, each with Otsu's threshold (1979).
-    2. Keep the trial whose mask is clearest and has the most bulging outlines.
+    2. Keep the trial whose mask is clearest and has the most bulging outlines. Where the objects may be too small or
+       too close for the thumbnail, try a part of the frame at finer scales.
     3. Take the objects' usual radius from its distance transform, and choose a scale that makes that 13 px.
     4. Threshold again at that scale, and remove dust, scratches and the tray's edge.
     """
     small = within(frame.picture, max(_TRIAL_SIDE, int(np.sqrt(frame.height * frame.width) / 4)))
     if min(small.shape[:2]) < 8:
         return Foreground(np.zeros(frame.grey.shape, bool), np.zeros_like(frame.grey), 1, 2, 1)
-    trials: list[_Trial] = []
-    for channel in range(3 if small.ndim == 3 and options.polarity == "auto" else 1):
-        plane = cv2.GaussianBlur(_plane(small, channel), (0, 0), 0.8)
-        for is_dark in {"auto": (False, True), "bright": (False,), "dark": (True,)}[options.polarity]:
-            trials.append(_try(255 - plane if is_dark else plane, channel, is_dark))
-        if max(trial.merit for trial in trials) > _PLAIN_MERIT:
-            break
-    best = max(trials, key=lambda trial: trial.merit)
-    radius = options.size_px / 2 if options.size_px else usual_radius(best.mask) * frame.width / small.shape[1]
+    best = _best_trial(small, options)
+    if closer := _closer_trial(frame.picture, small, best, options):
+        best = closer
+    radius = options.size_px / 2 if options.size_px else usual_radius(best.mask) * frame.width / best.mask.shape[1]
     scale = min(1, max(_WORKING_RADIUS / radius, 8 / min(frame.grey.shape)))
     plane = cv2.GaussianBlur(_plane(scaled(frame.picture, scale), best.channel), (0, 0), 0.7)
     contrast = _above(255 - plane if best.is_dark else plane, resized(best.ground, plane.shape), best.is_dark)
     mask = (contrast > best.threshold) & (best.merit > 0)
     radius = radius * scale if options.size_px else usual_radius(mask)
     return Foreground(_cleaned(mask, contrast, best.threshold, radius), contrast, best.threshold, radius, scale)
+
+
+def _best_trial(picture: Grey | Rgb, options: ForegroundOptions) -> _Trial:
+    trials: list[_Trial] = []
+    for channel in range(3 if picture.ndim == 3 and options.polarity == "auto" else 1):
+        plane = _trial_plane(picture, channel)
+        for is_dark in {"auto": (False, True), "bright": (False,), "dark": (True,)}[options.polarity]:
+            trials.append(_try(255 - plane if is_dark else plane, channel, is_dark))
+        if max(trial.merit for trial in trials) > _PLAIN_MERIT:
+            break
+    return max(trials, key=lambda trial: trial.merit)
+
+
+def _closer_trial(picture: Grey | Rgb, small: Grey | Rgb, best: _Trial, options: ForegroundOptions) -> _Trial | None:
+    """The whole picture's trial at a finer scale, if its busiest part then shows many objects far more clearly."""
+    scale = small.shape[1] / picture.shape[1]
+    if scale == 1 or best.merit > _PLAIN_MERIT or (best.merit and usual_radius(best.mask) > _RESOLVED_RADIUS):
+        return None
+    centre, least_merit, chosen = _busiest_place(small) / scale, max(2 * best.merit, _LEAST_CLOSER_MERIT), None
+    while scale < 1 and least_merit < _PLAIN_MERIT * 2:
+        scale = 1 if scale > 0.4 else 2 * scale
+        side = round(_TRIAL_SIDE / scale)
+        left, top = np.clip(centre - side / 2, 0, np.maximum(np.subtract(picture.shape[1::-1], side), 0)).astype(int)
+        trial = _best_trial(scaled(picture[top : top + side, left : left + side], scale), options)
+        if trial.merit > least_merit and len(np.unique(Outlines.of(trial.mask, 16).starts)) >= _MANY_OBJECTS:
+            least_merit, chosen = 2 * trial.merit, (scale, trial.channel, trial.is_dark)
+    if chosen is None:
+        return None
+    scale, channel, is_dark = chosen
+    plane = _trial_plane(scaled(picture, scale), channel)
+    # The ground is sampled as finely as it was in the part, or it would not show between the objects.
+    whole = _try(255 - plane if is_dark else plane, channel, is_dark, max(plane.shape) * _GROUND_SIDE // _TRIAL_SIDE)
+    return whole if whole.merit > best.merit else None
+
+
+def _busiest_place(picture: Grey | Rgb) -> Array:
+    """The x, y around which most pixels show fine detail. A tray's edge is strong, but has few pixels."""
+    detail = cv2.min(as_grey(cv2.absdiff(picture, cv2.blur(picture, (5, 5)))), _LEAST_CONTRAST)
+    window = (_TRIAL_SIDE // 4,) * 2
+    return np.array(cv2.minMaxLoc(cv2.boxFilter(detail, cv2.CV_32F, window, borderType=cv2.BORDER_CONSTANT))[3])
+
+
+def _trial_plane(picture: Grey | Rgb, channel: int) -> Grey:
+    plane: Grey = cv2.GaussianBlur(_plane(picture, channel), (0, 0), 0.8)
+    return plane
 
 
 def depth_of(mask: Mask, is_exact: bool = False) -> Array:
@@ -124,12 +169,12 @@ def _above(plane: Grey, ground: Grey, is_dark: bool) -> Grey:
     return cv2.divide(rise, cv2.max(255 - ground, 40), scale=float(255 - cv2.mean(ground)[0])) if is_dark else rise
 
 
-def _try(plane: Grey, channel: int, is_dark: bool) -> _Trial:
+def _try(plane: Grey, channel: int, is_dark: bool, ground_side: int = _GROUND_SIDE) -> _Trial:
     """Estimate the ground by an opening, threshold, estimate it again from what is not object, and threshold again.
 
     The plane has the objects on its high side.
     """
-    coarse = within(plane, 128)
+    coarse = within(plane, ground_side)
     reach = max(coarse.shape) // 3 | 1
     floor = cv2.morphologyEx(coarse, cv2.MORPH_OPEN, np.ones((reach, reach), np.uint8))
     ground = cv2.blur(floor, (reach // 2 | 1,) * 2)
