@@ -11,7 +11,7 @@ from linelens.calibration.edges import edge_offsets, profiles, slopes
 from linelens.calibration.lens import Lens, straightened
 from linelens.errors import CalibrationError
 from linelens.frames.frame import Frame
-from linelens.frames.levels import stretched
+from linelens.frames.levels import median, stretched
 from linelens.frames.resize import scale_within, scaled
 
 _SEARCH_PIXELS = 800 * 800
@@ -114,12 +114,17 @@ def _round_outlines(grey: Grey, least: float, most: float) -> list[Array]:
     circles: dict[tuple[int, int, int], Array] = {}
     for level in _LEVELS:
         for outline in cv2.findContours((grey > level).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
-            if len(outline) >= 5 * least:
+            # The enclosing circle is slow to find, and is at least as wide as the box.
+            if len(outline) >= 5 * least and _fills(outline, (max(cv2.boundingRect(outline)[2:]) - 1) / 2):
                 (x, y), radius = cv2.minEnclosingCircle(outline)
-                if least <= radius <= most and cv2.contourArea(outline) > _LEAST_FILL * np.pi * radius**2:
+                if least <= radius <= most and _fills(outline, radius):
                     place = (round(x / least), round(y / least), round(5 * np.log(radius)))
                     circles.setdefault(place, np.array([x + 0.5, y + 0.5, radius]))
     return sorted(circles.values(), key=lambda circle: -circle[2])
+
+
+def _fills(outline: Array, radius: float) -> bool:
+    return bool(cv2.contourArea(outline) > _LEAST_FILL * np.pi * radius**2)
 
 
 def _thickest_blobs(grey: Grey, least: float, most: float) -> list[Array]:
@@ -171,7 +176,7 @@ def _fitted(picture: Array, centre: Array, radius: float) -> Disc:
         radii = _HARMONICS @ terms
     # A featureless ray puts its edge in the middle, so it must not count as agreeing.
     steepness = slopes_across(radii, reach, reach)[0]
-    has_edge = steepness.max(1) > 1.5 * np.median(slopes_across(radii, -reach, 4 * reach)[0].max(1))
+    has_edge = steepness.max(1) > 1.5 * median(slopes_across(radii, -reach, 4 * reach)[0].max(1))
     is_on = has_edge & (np.abs(rim - radii) < max(_RIM_TOLERANCE * terms[0], _RIM_TOLERANCE_PX))
     oval = np.hypot(*terms[3:])
     return Disc(centre + terms[1:3], terms[0], (terms[0] - oval) / (terms[0] + oval), is_on.mean())
@@ -179,9 +184,9 @@ def _fitted(picture: Array, centre: Array, radius: float) -> Disc:
 
 def _ellipse(radii: Array) -> Array:
     """The terms of `_HARMONICS`, by Cauchy-weighted least squares, which ignores a neighbour or a shadow."""
-    misses = radii - np.median(radii)
+    misses = radii - median(radii)
     for _ in range(8):
-        weights = 1 / np.sqrt(1 + (misses / (1.5 * np.median(np.abs(misses)) + 0.02)) ** 2)
-        terms: Array = np.linalg.lstsq(_HARMONICS * weights[:, None], radii * weights)[0]
+        weighted = _HARMONICS.T / (1 + (misses / (1.5 * median(np.abs(misses)) + 0.02)) ** 2)
+        terms: Array = np.linalg.solve(weighted @ _HARMONICS, weighted @ radii)
         misses = radii - _HARMONICS @ terms
     return terms

@@ -8,19 +8,24 @@ from linelens.arrays import Array, Points
 
 def profiles(picture: Array, points: Points, normals: Points, offsets: Array) -> Array:
     """len(points)×len(offsets)×channels float32: the levels at each point plus each multiple of its normal."""
-    places = points[:, None] + offsets[:, None] * normals[:, None] - 0.5
+    xs, ys = (points[:, axis, None] + offsets * normals[:, axis, None] - 0.5 for axis in (0, 1))
     # Only the part that is needed becomes float, in which OpenCV interpolates without rounding.
-    last = np.subtract(picture.shape[1::-1], 1)
-    low, high = (np.clip(bound, 0, last).astype(int) for bound in (places.min((0, 1)) - 1, places.max((0, 1)) + 2))
-    part = picture[low[1] : high[1] + 1, low[0] : high[0] + 1].astype(np.float32)
-    levels = cv2.remap(part, (places - low).astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    (left, right), (top, bottom) = (
+        [int(min(max(bound, 0), side - 1)) for bound in (places.min() - 1, places.max() + 2)]
+        for places, side in ((xs, picture.shape[1]), (ys, picture.shape[0]))
+    )
+    part = picture[top : bottom + 1, left : right + 1].astype(np.float32)
+    maps = (xs - left).astype(np.float32), (ys - top).astype(np.float32)
+    levels = cv2.remap(part, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     shaped: Array = levels.reshape(len(points), len(offsets), -1)
     return shaped
 
 
 def slopes(levels: Array) -> Array:
     """How steeply `profiles` change between each two offsets, in all channels together."""
-    steepness: Array = np.abs(np.diff(levels, axis=1)).mean(2)
+    # NumPy is slow along a short last axis.
+    changes = np.ascontiguousarray(np.abs(levels[:, 1:] - levels[:, :-1]).transpose(2, 0, 1))
+    steepness: Array = changes.mean(0)
     return steepness
 
 

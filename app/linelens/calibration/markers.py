@@ -1,5 +1,7 @@
 """Find printed ArUco markers, and take the plane's perspective and scale from them."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 from scipy.optimize import least_squares
@@ -81,6 +83,7 @@ def _detected(grey: Grey) -> list[tuple[int, Points]]:
     return sorted(zip(numbers.ravel().tolist(), quads, strict=True), key=lambda each: each[0])[:_MOST_MARKERS]
 
 
+@cache
 def _edges_of(number: int) -> tuple[Points, Points]:
     """Points on the edges of a marker's pattern, in cells, and there the normals from black to white."""
     is_white = np.pad(cv2.aruco.generateImageMarker(DICTIONARY, number, CELLS) > 0, 1, constant_values=True)

@@ -31,14 +31,15 @@ class Region:
         x0, y0, x1, y1 = self.box
         if not self.excluded and self.outline == box_corners(x0, y0, x1, y1):
             return None
-        mask = self._covered(self.outline)
+        mask = np.zeros((y1 - y0, x1 - x0), bool)
+        _fill(mask, self._spans(self.outline), True)
         for corners in self.excluded:
-            mask &= ~self._covered(corners)
+            _fill(mask, self._spans(corners), False)
         if not mask.any():
             raise OptionError("roi, exclude: no pixel is left to search.")
         return mask
 
-    @property
+    @cached_property
     def area(self) -> int:
         x0, y0, x1, y1 = self.box
         return (x1 - x0) * (y1 - y0) if self.mask is None else int(np.count_nonzero(self.mask))
@@ -59,30 +60,34 @@ class Region:
         """
         if self.mask is None:
             return cut
-        pixels = np.take(cut.pixels.reshape(self.mask.size, -1), self._sources, axis=0)
-        return replace(cut, pixels=pixels.reshape(cut.pixels.shape))
+        pixels, (outside, sources) = cut.pixels.copy(), self._mirror
+        _copy(pixels.reshape(self.mask.size, -1).view(np.uint8), outside, sources)
+        return replace(cut, pixels=pixels)
 
     @cached_property
-    def _sources(self) -> Array:
+    def _mirror(self) -> tuple[Array, Array]:
+        """The flat indices of the pixels that are not searched, and of their mirror images."""
         assert self.mask is not None
+        is_outside = ~self.mask
         _, nearest = cv2.distanceTransformWithLabels(
-            (~self.mask).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+            is_outside.view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
         )
-        return _mirror_images(np.ascontiguousarray(self.mask), nearest)
+        outside, inside = np.flatnonzero(is_outside), np.empty(self.area + 2, np.uint32)
+        return outside, _mirror_images(self.mask, nearest, outside, inside)
 
-    def _covered(self, corners: Corners) -> Mask:
-        """The box's pixels whose centres lie in the polygon, by the even-odd rule.
+    def _spans(self, corners: Corners) -> Array:
+        """N×3: the row, start and stop of each run of the box's pixels whose centres lie in the polygon.
 
-        OpenCV's `fillPoly` also takes every pixel that the outline touches.
+        By the even-odd rule. OpenCV's `fillPoly` also takes every pixel that the outline touches.
         """
         x0, y0, x1, y1 = self.box
-        crossings = np.zeros((y1 - y0, x1 - x0 + 1), np.uint8)
+        crossings, stride = [], x1 - x0 + 1
         for (xa, ya), (xb, yb) in zip(corners, (*corners[1:], corners[0]), strict=True):
             rows = np.arange(max(min(ya, yb), y0), min(max(ya, yb), y1))
             across = xa + (rows + 0.5 - ya) * (xb - xa) / (yb - ya or 1)
-            crossings[rows - y0, np.clip(np.round(across).astype(int) - x0, 0, x1 - x0)] ^= 1
-        covered: Mask = np.bitwise_xor.accumulate(crossings, axis=1)[:, :-1] > 0
-        return covered
+            crossings.append((rows - y0) * stride + np.clip(np.round(across).astype(int) - x0, 0, x1 - x0))
+        rows, columns = np.divmod(np.sort(np.concatenate(crossings)), stride)
+        return np.column_stack([rows[::2], columns[::2], columns[1::2]])
 
 
 def box_corners(x0: int, y0: int, x1: int, y1: int) -> Corners:
@@ -90,26 +95,37 @@ def box_corners(x0: int, y0: int, x1: int, y1: int) -> Corners:
 
 
 @kernel
-def _mirror_images(mask: Mask, nearest: Array) -> Array:
-    """For each pixel, the flat index of itself or, outside the mask, of its image across the nearest pixel inside.
+def _fill(mask: Mask, spans: Array, value: bool) -> None:
+    for span in spans:
+        mask[span[0], span[1] : span[2]] = value
 
-    `nearest` names that pixel as OpenCV does, which numbers those inside from 1, row by row.
+
+@kernel
+def _copy(pixels: Array, targets: Array, sources: Array) -> None:
+    """`pixels` has a row of bytes for each."""
+    for index in range(len(targets)):
+        for part in range(pixels.shape[1]):
+            pixels[np.uint64(targets[index]), part] = pixels[sources[index], part]
+
+
+@kernel
+def _mirror_images(mask: Mask, nearest: Array, outside: Array, inside: Array) -> Array:
+    """For each flat index `outside` the mask, that of its image across the nearest pixel inside.
+
+    `nearest` names that pixel as OpenCV does, which numbers those inside from 1, row by row. `inside` is room for
+    their flat indices.
     """
-    height, width = mask.shape
-    rows, columns, count = np.empty(mask.size + 1, np.int32), np.empty(mask.size + 1, np.int32), 0
-    for y in range(height):
-        for x in range(width):
-            if mask[y, x]:
-                count += 1
-                rows[count], columns[count] = y, x
-    sources = np.empty(mask.size, np.uint32)
-    for start_y in range(height):
-        for start_x in range(width):
-            y, x = start_y, start_x
-            # A narrow region's image may fall outside again, and is then mirrored once more.
-            for _ in range(3):
-                if not mask[y, x]:
-                    pivot = nearest[y, x]
-                    y, x = min(max(2 * rows[pivot] - y, 0), height - 1), min(max(2 * columns[pivot] - x, 0), width - 1)
-            sources[start_y * width + start_x] = rows[nearest[y, x]] * width + columns[nearest[y, x]]
+    (height, width), count = mask.shape, np.uint64(1)
+    for place, is_inside in enumerate(mask.ravel()):
+        inside[count], count = place, count + np.uint64(is_inside)
+    sources, stride = np.empty(len(outside), np.uint32), np.uint32(width)
+    for index, place in enumerate(outside):
+        y, x = np.int64(np.uint32(place) // stride), np.int64(np.uint32(place) % stride)
+        # A narrow region's image may fall outside again, and is then mirrored once more.
+        for _ in range(3):
+            if not mask[y, x]:
+                pivot = inside[nearest[y, x]]
+                row, column = np.int64(pivot // stride), np.int64(pivot % stride)
+                y, x = min(max(2 * row - y, 0), height - 1), min(max(2 * column - x, 0), width - 1)
+        sources[index] = y * width + x if mask[y, x] else inside[nearest[y, x]]
     return sources

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from linelens.arrays import Array, LabelMap, Mask, Points
-from linelens.frames.placement import on_pixel_centres, placed
+from linelens.frames.placement import AS_IT_IS, on_pixel_centres, placed, shifted
 from linelens.results.labels import only
 
 
@@ -36,18 +36,25 @@ class Findings:
         if searched is None:
             labels, at_edge = self.labels, np.r_[self.labels[[0, -1]].ravel(), self.labels[:, [0, -1]].ravel()]
         else:
-            inner = cv2.erode(searched.view(np.uint8), np.ones((3, 3)), borderType=cv2.BORDER_CONSTANT, borderValue=0)
-            labels, at_edge = self.labels * searched, self.labels[searched & (inner == 0)]
+            mask = searched.view(np.uint8)
+            rim = cv2.erode(mask, np.ones((3, 3)), borderType=cv2.BORDER_CONSTANT, borderValue=0)
+            labels = self.labels * searched
+            at_edge = labels.ravel()[np.flatnonzero(np.bitwise_xor(rim, mask, out=rim).view(bool))]
         return replace(self, labels=labels, truncated=np.isin(np.arange(1, self.labels.max() + 1), at_edge))
 
     def in_frame(self, placement: Array, shape: tuple[int, int]) -> "Findings":
         """Findings of a region, in the whole frame."""
-        labels = cv2.warpAffine(
-            self.labels.astype(np.float32), on_pixel_centres(placement), shape[::-1], flags=cv2.INTER_NEAREST
-        )
+        (x, y), (height, width) = placement[:, 2].astype(int), self.labels.shape
+        is_inside = 0 <= x <= shape[1] - width and 0 <= y <= shape[0] - height
+        if is_inside and np.array_equal(placement, shifted(AS_IT_IS, x, y)):
+            labels = np.zeros(shape, np.int32)
+            labels[y : y + height, x : x + width] = self.labels
+        else:
+            levels, transform = self.labels.astype(np.float32), on_pixel_centres(placement)
+            labels = cv2.warpAffine(levels, transform, shape[::-1], flags=cv2.INTER_NEAREST).astype(np.int32)
         return replace(
             self,
-            labels=labels.astype(np.int32),
+            labels=labels,
             outlines=None
             if self.outlines is None
             else [None if outline is None else placed(outline, placement) for outline in self.outlines],

@@ -44,23 +44,24 @@ def polygons(labels: LabelMap, outlines: Sequence[Points | None] | None = None) 
     starts, stops = rings.first[:-1], rings.first[1:]
     before, after = np.roll(rings.points, 1, 0), np.roll(rings.points, -1, 0)
     before[starts], after[stops - 1] = rings.points[stops - 1], rings.points[starts]
-    is_corner = (before != after).all(1)
-    corners, ends = rings.points[is_corner].tolist(), np.r_[0, np.cumsum(is_corner)][rings.first].tolist()
-    # A ring starts on the top edge of one of its own pixels, which tells whose hole it is.
+    is_corner = (before[:, 0] != after[:, 0]) & (before[:, 1] != after[:, 1])
+    corners, ends = rings.points[is_corner], np.r_[0, np.cumsum(is_corner)][rings.first].tolist()
+    owners, is_hole = rings.owners.tolist(), (rings.areas < 0).tolist()
+    counts = np.bincount(rings.owners, minlength=1).tolist()
+    # A ring starts on the top edge of one of its own pixels, which tells whose hole it is, if its label has several.
     x, y = rings.points[starts].T
-    pieces = label(labels, connectivity=1)[y, x] if (rings.areas < 0).any() else range(len(starts))
-    result: list[list[Polygon]] = [[] for _ in range(labels.max())]
+    in_pieces = np.bincount(rings.owners, rings.areas > 0) > 1
+    pieces = label(labels, connectivity=1)[y, x].tolist() if in_pieces[rings.owners[is_hole]].any() else owners
+    result: list[list[Polygon]] = [[] for _ in counts[1:]]
     by_piece: dict[int, Polygon] = {}
-    for ring, piece in enumerate(pieces):
-        path = corners[ends[ring] : ends[ring + 1]]
-        if rings.areas[ring] > 0:
-            by_piece[piece] = Polygon(exterior=path, holes=[])
-            result[rings.owners[ring] - 1].append(by_piece[piece])
-        else:
+    for ring, (owner, piece) in enumerate(zip(owners, pieces, strict=True)):
+        outline = outlines[owner - 1] if outlines and counts[owner] == 1 else None
+        path = (corners[ends[ring] : ends[ring + 1]] if outline is None else outline.round(2)).tolist()
+        if is_hole[ring]:
             by_piece[piece]["holes"].append(path)
-    for parts, outline in zip(result, outlines or [], strict=False):
-        if outline is not None and len(parts) == 1 and not parts[0]["holes"]:
-            parts[0]["exterior"] = outline.round(2).tolist()
+        else:
+            by_piece[piece] = Polygon(exterior=path, holes=[])
+            result[owner - 1].append(by_piece[piece])
     return result
 
 

@@ -27,3 +27,12 @@ def roots_of(parents: Array) -> Array:
     for item in range(len(parents)):
         parents[item] = root_of(parents, item)
     return parents
+
+
+@kernel
+def joined_groups(count: int, pairs: Array) -> Array:
+    """For each of so many items, one that stands for all that the pairs (N×2) join it to."""
+    parents = np.arange(count, dtype=np.uint32)
+    for index in range(len(pairs)):
+        parents[root_of(parents, pairs[index, 0])] = root_of(parents, pairs[index, 1])
+    return roots_of(parents)

@@ -3,12 +3,11 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from linelens.arrays import Array, Mask
 from linelens.cores import kernel
+from linelens.results.unions import joined_groups
 
 Stretch = tuple[Array, tuple[int, int]]
 """Pixels (x, y) in order, and the junction at each end, or 0 where the end is free."""
@@ -55,7 +54,7 @@ class Skeleton:
         self._pixels = self._pixels[self._plane[self._pixels] > 0]
 
     def _points(self, pixels: Array) -> Array:
-        points: Array = np.c_[pixels % self._width, pixels // self._width] - 1
+        points: Array = np.column_stack(np.divmod(pixels, self._width)[::-1]) - 1
         return points
 
 
@@ -65,8 +64,8 @@ def _junctions_at(ends: Array, forks: Array) -> Array:
         return np.zeros(ends.shape[:-1], int)
     tree = KDTree(forks)
     pairs = tree.query_pairs(_ONE_JUNCTION_PX, np.inf, output_type="ndarray")
-    numbers = connected_components(coo_array((np.ones(len(pairs)), pairs.T), (len(forks),) * 2), directed=False)[1]
-    touched: Array = np.r_[numbers + 1, 0][tree.query(ends, p=np.inf, distance_upper_bound=1.5)[1]]
+    numbers = joined_groups(len(forks), np.ascontiguousarray(pairs, np.int64)).astype(int)
+    touched: Array = np.append(numbers + 1, 0)[tree.query(ends, p=np.inf, distance_upper_bound=1.5)[1]]
     return touched
 
 

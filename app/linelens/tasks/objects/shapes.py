@@ -129,17 +129,28 @@ def size_summary(columns: dict[str, Array], truncated: Array, chosen: Array) -> 
 
 def principal_axes(outlines: Array) -> Array:
     """N×2×2: for each outline, the unit vectors along and across it, as columns."""
-    centred = outlines - outlines.mean(1, keepdims=True)
-    x, y = centred[..., 0], centred[..., 1]
-    angle = np.arctan2(2 * (x * y).sum(1), (x * x - y * y).sum(1)) / 2
-    return np.moveaxis(np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]), 2, 0)
+    return _principal_axes(np.ascontiguousarray(outlines, float))
+
+
+@kernel
+def _principal_axes(outlines: Array) -> Array:
+    axes, count = np.empty((len(outlines), 2, 2)), outlines.shape[1]
+    for index, outline in enumerate(outlines):
+        mean_x = mean_y = skew = stretch = 0.0
+        for point in range(count):
+            mean_x, mean_y = mean_x + outline[point, 0], mean_y + outline[point, 1]
+        for point in range(count):
+            x, y = outline[point, 0] - mean_x / count, outline[point, 1] - mean_y / count
+            skew, stretch = skew + x * y, stretch + (x * x - y * y)
+        angle = np.arctan2(2 * skew, stretch) / 2
+        axes[index, 0, 0] = axes[index, 1, 1] = np.cos(angle)
+        axes[index, 0, 1], axes[index, 1, 0] = -np.sin(angle), np.sin(angle)
+    return axes
 
 
 def _sizes(outlines: Array) -> tuple[Array, Array, Array, Array]:
     """Lengths, widths, perimeters and areas."""
-    along, across, perimeter, area = _spans(
-        np.ascontiguousarray(outlines), np.ascontiguousarray(principal_axes(outlines))
-    )
+    along, across, perimeter, area = _spans(np.ascontiguousarray(outlines), principal_axes(outlines))
     return np.maximum(along, across), np.minimum(along, across), perimeter, area
 
 

@@ -116,46 +116,27 @@ def _claim(
     ramp = np.empty(2 * across + 2 * _LANES, np.uint16)
     for offset in range(len(ramp)):
         ramp[offset] = min(abs(offset - across) * weight, 20000)
+    light, red, yellow, flat = planes[0].ravel(), planes[1].ravel(), planes[2].ravel(), claims.ravel()
     for centre in range(len(centres)):
         x, y = centres[centre, 3], centres[centre, 4]
         first = max(y - down, top)
         left = max(x - across, 0)
         # Whole vectors only: the remainder of a short loop would cost more than the loop.
         span = min((min(x + across + 1, width) - left + _LANES // 2) // _LANES * _LANES, width + _LANES - left)
-        right = left + max(span, _LANES)
-        distances = ramp[left - x + across :]
+        count, skipped = np.uint64(max(span, _LANES)), np.uint64(left - x + across)
+        own_light, own_red, own_yellow = centres[centre, 0], centres[centre, 1], centres[centre, 2]
+        # Flat, unsigned indices: slices of rows this short would cost more than the work on them.
         for row in range(first + (top - first) % step, min(y + down + 1, bottom), step):
-            _claim_row(
-                planes[0, row, left:right],
-                planes[1, row, left:right],
-                planes[2, row, left:right],
-                distances,
-                claims[row, left:right],
-                centres[centre],
-                int(min(abs(row - y) * weight, 20000)),
-                centre,
-            )
-
-
-@kernel
-def _claim_row(
-    light: Array,
-    red: Array,
-    yellow: Array,
-    distances: Array,
-    claims: Array,
-    colour: Array,
-    rise: int,
-    centre: int,
-) -> None:
-    own_light, own_red, own_yellow = colour[0], colour[1], colour[2]
-    for x in range(len(claims)):
-        difference = (
-            abs(np.int32(np.int32(light[x]) - own_light))
-            + abs(np.int32(np.int32(red[x]) - own_red))
-            + abs(np.int32(np.int32(yellow[x]) - own_yellow))
-        )
-        claims[x] = min(claims[x], np.uint32((difference * 16 + distances[x] + rise) << 16 | centre))
+            start, rise = np.uint64(row * claims.shape[1] + left), np.int32(min(abs(row - y) * weight, 20000))
+            for place in range(count):
+                pixel = start + place
+                difference = (
+                    abs(np.int32(np.int32(light[pixel]) - own_light))
+                    + abs(np.int32(np.int32(red[pixel]) - own_red))
+                    + abs(np.int32(np.int32(yellow[pixel]) - own_yellow))
+                )
+                claim = np.uint32((difference * 16 + ramp[skipped + place] + rise) << 16 | centre)
+                flat[pixel] = min(flat[pixel], claim)
 
 
 @kernel

@@ -15,6 +15,8 @@ _MOST_PITCHES = 14
 _PITCH_TOLERANCE = 0.03
 _SAMPLES = 48
 _INTERIOR = slice(_SAMPLES // 6, -_SAMPLES // 6)
+_END_REACHES = np.linspace(0.08, 0.4, 8)
+"""In pitches, to either side of a run's end."""
 _LEAST_STEP = 0.004
 """Smaller steps of brightness are noise."""
 
@@ -44,19 +46,32 @@ def chains_of(profile: Profile) -> list[Chain]:
     """One for each pitch at which the profile repeats."""
     presence = profile.presence
     gaps = np.maximum(maximum_filter1d(profile.lines, 3), 1 - presence)
-    chains = []
+    chains, by_reach = [], {}
     for pitch in _pitches(gaps[slice(*profile.span)], presence[slice(*profile.span)]):
-        steps = profile.steps(int(pitch / 7))
-        # Busbars may be bolder than the gaps, but the brightness does not step at them.
-        usual, high = np.percentile(steps[slice(*profile.span)], (30, 92))
-        stepping = np.clip((steps - usual) / max(high - usual, 2 * _LEAST_STEP), 0, 1)
-        joints = np.maximum(gaps * (0.6 + 0.4 * stepping) + 0.2 * stepping, 1 - presence)
+        if (reach := int(pitch / 7)) not in by_reach:
+            by_reach[reach] = _steps_and_joints(profile, gaps, reach)
+        steps, joints = by_reach[reach]
         # A cell may reach beyond the picture.
         margin = int(pitch) + 1
-        cells = _best_cells(np.pad(joints, margin, constant_values=1), np.pad(presence, margin), pitch) - margin + 0.5
+        cells = _best_cells(_padded(joints, margin, 1), _padded(presence, margin, 0), pitch) - margin + 0.5
         if chain := _weighed(profile, gaps, steps, pitch, cells):
             chains.append(chain)
     return chains
+
+
+def _steps_and_joints(profile: Profile, gaps: Array, reach: int) -> tuple[Array, Array]:
+    """The steps in brightness, and how much each place looks like a joint between cells."""
+    steps = profile.steps(reach)
+    # Busbars may be bolder than the gaps, but the brightness does not step at them.
+    ranked = np.sort(steps[slice(*profile.span)])
+    usual, high = np.interp(np.multiply((0.3, 0.92), len(ranked) - 1), np.arange(len(ranked)), ranked)
+    stepping = np.clip((steps - usual) / max(high - usual, 2 * _LEAST_STEP), 0, 1)
+    return steps, np.maximum(gaps * (0.6 + 0.4 * stepping) + 0.2 * stepping, 1 - profile.presence)
+
+
+def _padded(values: Array, margin: int, level: float) -> Array:
+    rim = np.full(margin, level, values.dtype)
+    return np.concatenate([rim, values, rim])
 
 
 def _pitches(gaps: Array, presence: Array) -> Array:
@@ -110,41 +125,52 @@ def _best_cells(gaps: Array, presence: Array, pitch: float) -> Array:
 def _weighed(profile: Profile, gaps: Array, steps: Array, pitch: float, cells: Array) -> Chain | None:
     """The evidence comes from the cells within the profile's span."""
     (first, last), presence = profile.span, profile.presence
-    own = cells[(cells.mean(1) > first) & (cells.mean(1) < last)]
+    middles = (cells[:, 0] + cells[:, 1]) / 2
+    own = cells[(middles > first) & (middles < last)]
     is_joined = own[1:, 0] == own[:-1, 1]
     if not is_joined.any():
         return None
 
-    def at(values: Array, places: Array) -> Array:
-        found: Array = np.interp(places, np.arange(len(values)) + 0.5, values, left=0, right=0)
-        return found
-
     joints = own[1:, 0][is_joined]
-    within = own[:, :1] + np.diff(own) * (np.arange(_SAMPLES) + 0.5) / _SAMPLES
-    patterns = at(gaussian_filter1d(profile.lines, max(0.7, pitch / 80)), within)
+    within = own[:, :1] + (own[:, 1:] - own[:, :1]) * (np.arange(_SAMPLES) + 0.5) / _SAMPLES
+    patterns = _at(gaussian_filter1d(profile.lines, max(0.7, pitch / 80)), within)
     # A run ends in darkness and not in a line, which must not make its outer cells unlike the others.
     rim = _SAMPLES // 10
-    patterns[np.r_[True, ~is_joined], :rim] = patterns[1:][is_joined, :rim].mean(0)
-    patterns[np.r_[~is_joined, True], -rim:] = patterns[:-1][is_joined, -rim:].mean(0)
+    starts_run, ends_run = np.append(True, ~is_joined), np.append(~is_joined, True)
+    patterns[starts_run, :rim] = patterns[~starts_run, :rim].mean(0)
+    patterns[ends_run, -rim:] = patterns[~ends_run, -rim:].mean(0)
     shapes = patterns - patterns.mean(1, keepdims=True)
     shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-6
-    reach = np.linspace(0.08, 0.4, 8) * pitch
+    reach = _END_REACHES * pitch
     is_apart = own[1:, 0] - own[:-1, 1] > 0.5 * pitch
-    starts, ends = own[np.r_[True, is_apart], :1], own[np.r_[is_apart, True], 1:]
-    inside = at(presence, np.r_[starts + reach, ends - reach])
-    outside = at(presence, np.r_[starts - reach, ends + reach])
-    joint_steps = at(steps, joints)
-    inner_steps = np.median(at(steps, within), axis=0)[_SAMPLES // 3 : -_SAMPLES // 3].max()
+    starts, ends = own[np.append(True, is_apart), :1], own[np.append(is_apart, True), 1:]
+    inside = _at(presence, np.concatenate([starts + reach, ends - reach]))
+    outside = _at(presence, np.concatenate([starts - reach, ends + reach]))
+    joint_steps = _at(steps, joints)
+    inner_steps = _usual(_at(steps, within[:, _SAMPLES // 3 : -_SAMPLES // 3])).max()
     fainter = (len(joints) - 1) // 4
     return Chain(
         pitch,
         cells,
-        gaps=float(np.sort(at(gaps, joints))[fainter]),
-        cover=min(float(at(presence, within).sum() * pitch / _SAMPLES / (presence[first:last].sum() + 1e-6)), 1),
+        gaps=float(np.sort(_at(gaps, joints))[fainter]),
+        cover=min(float(_at(presence, within).sum() * pitch / _SAMPLES / (presence[first:last].sum() + 1e-6)), 1),
         ends=float(inside.mean() - outside.mean()),
         likeness=float((shapes[1:] * shapes[:-1]).sum(1).mean()),
         steps=float(
             np.clip(np.log((np.sort(joint_steps)[fainter] + _LEAST_STEP) / (inner_steps + _LEAST_STEP)), -1, 1)
         ),
-        inner_lines=float(np.median(patterns, axis=0)[_INTERIOR].max()),
+        inner_lines=float(_usual(patterns[:, _INTERIOR]).max()),
     )
+
+
+def _at(values: Array, places: Array) -> Array:
+    """Interpolated between pixel centres, and 0 beyond them."""
+    found: Array = np.interp(places, np.arange(0.5, len(values)), values, left=0, right=0)
+    return found
+
+
+def _usual(by_cell: Array) -> Array:
+    """The median over the cells."""
+    ranked = np.sort(by_cell, 0)
+    medians: Array = (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2
+    return medians

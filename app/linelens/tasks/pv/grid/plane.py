@@ -79,11 +79,16 @@ def fit_plane(levels: Array, area: Mask) -> Plane | None:
         members = np.random.default_rng(0).permutation(members)[:_MOST_EDGE_POINTS]
         families.append((order, points[members], -along[members] / across[members]))
 
+    def turned(vectors: Points, order: int) -> Points:
+        return np.ascontiguousarray((vectors @ turn)[:, ::order])
+
+    # The distortion's shifts are proportional to the barrel, so they are found once.
+    bends = [
+        (turned(own - centre, order), turned(_unbent(own, 1, levels.shape) - own, order)) for order, own, _ in families
+    ]
+
     def placed(barrel: float) -> list[Array]:
-        return [
-            np.ascontiguousarray(((_unbent(own, barrel, levels.shape) - centre) @ turn)[:, ::order])
-            for order, own, _ in families
-        ]
+        return [straight + barrel * shifts for straight, shifts in bends]
 
     barrel, places = 0.0, placed(0)
     fans = [_fan_by_slopes(own, slopes) for own, (*_, slopes) in zip(places, families, strict=True)]
@@ -144,15 +149,17 @@ def _sharpness(points: Points, slope: float, spread: float, step: float) -> floa
     """How sharply the points pile up when slid along the fan's lines to y = 0."""
     bin_px = max(step, 1.0)
     piles = np.zeros(int(4000 / bin_px))
+    first, last = len(piles), 0
     for index in range(len(points)):
         x, y = points[index, 0], points[index, 1]
         place = (x - slope * y) / (1 + spread * y) / bin_px + len(piles) / 2
         if 0 <= place < len(piles) - 1:
             piles[int(place)] += 1 - (place - int(place))
             piles[int(place) + 1] += place - int(place)
+            first, last = min(first, int(place)), max(last, int(place) + 1)
     total = 0.0
     # Smoothed differences, so that nothing is gained by lining up with the pixel grid.
-    for index in range(len(piles) - 5):
+    for index in range(max(first - 4, 0), min(last + 1, len(piles) - 5)):
         total += (piles[index] + piles[index + 1] - piles[index + 3] - piles[index + 4]) ** 2
     return total
 

@@ -1,6 +1,7 @@
 """What a rectified module shows along one of its axes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -29,7 +30,7 @@ class Profile:
     span: tuple[int, int]
     """The part of the axis in which the module is sought."""
 
-    @property
+    @cached_property
     def presence(self) -> Array:
         """From 0 to 1: whether there are cells."""
         presence: Array = np.clip(2 * self.glow / _PRESENT - 1, 0, 1)
@@ -37,7 +38,10 @@ class Profile:
 
     def steps(self, reach: int) -> Array:
         """How much the brightness differs to either side. It steps between cells, and not at a busbar."""
-        sides = np.pad(uniform_filter1d(self.shades, 2 * reach + 1), ((0, 0), (reach + 1, reach + 1)), "edge")
+        length = self.shades.shape[1]
+        sides = uniform_filter1d(self.shades, 2 * reach + 1).take(
+            np.arange(-reach - 1, length + reach + 1), 1, mode="clip"
+        )
         steps: Array = np.minimum(np.abs(sides[:, 2 * reach + 2 :] - sides[:, : -2 * reach - 2]), 0.1).mean(0)
         return steps
 

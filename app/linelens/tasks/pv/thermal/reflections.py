@@ -1,10 +1,9 @@
 """Tell the sun's reflection from a fault: it is smooth, fades outwards, and takes no notice of module frames."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from linelens.arrays import Array, Mask
+from linelens.results.unions import joined_groups
 from linelens.tasks.pv.thermal.patches import Patches
 from linelens.tasks.pv.thermal.patterns import Patterns
 
@@ -42,7 +41,7 @@ def uneven_groups(patches: Patches, patterns: Patterns, pairs: Array, offsets: A
     joined = pairs[is_warm[pairs].all(1)]
     if not len(joined):
         return np.zeros(len(patches), bool)
-    groups = connected_components(coo_array((np.ones(len(joined)), joined.T), (len(patches),) * 2), directed=False)[1]
+    groups = joined_groups(len(patches), np.ascontiguousarray(joined, np.int64))
     in_reflection = np.zeros(len(patches), bool)
     for group in np.unique(groups[joined[:, 0]]):
         members = groups == group
