@@ -46,21 +46,27 @@ test-train: install-train
 	.venv-train/bin/mypy --cache-dir .venv-train/mypy-cache
 	.venv-train/bin/pytest --quiet tests/slow/test_training.py tests/slow/test_train_shipped.py
 
-# PARTS chooses among those of benchmarks/speed.py. fast-slic needs a C++ compiler.
-bench: .venv-bench/.installed .venv-peers/.installed
-	.venv-bench/bin/python benchmarks/speed.py $(PARTS)
+# PARTS chooses among those of benchmarks/speed.py, which also lists its variables.
+bench: .venv/.dev $(foreach peer,yolo maskrcnn patchcore litserve fast_slic,.venv-peers/$(peer)/.installed)
+	.venv/bin/python benchmarks/speed.py $(PARTS)
 
-# The peers' libraries clash with ours and with each other, so they get environments of their own.
-.venv-peers/.installed: benchmarks/peers/requirements.txt | .venv/bin/uv
-	.venv/bin/uv venv --quiet --allow-existing --python $(PYTHON) .venv-peers
-	.venv/bin/uv pip install --quiet --python .venv-peers --requirement $<
+# Each peer has an environment of its own. Those that need PyTorch borrow the training environment's 5 GB.
+.venv-peers/%/.installed: benchmarks/peers/%.txt | .venv-train/.installed
+	.venv/bin/uv venv --quiet --clear --python $(PYTHON) $(@D)
+	echo $(CURDIR)/.venv-train/lib/*/site-packages > $$(echo $(@D)/lib/*/site-packages)/train.pth
+	.venv/bin/uv pip install --quiet --python $(@D) --no-deps --requirement $<
 	touch $@
 
-.venv-bench/.installed: $(SOURCES) | .venv/bin/uv
-	.venv/bin/uv venv --quiet --clear --python $(PYTHON) .venv-bench
-	$(INSTALL) --python .venv-bench --editable '.[plc]' --compile-bytecode cython psutil setuptools wheel
-	.venv/bin/uv pip uninstall --quiet --python .venv-bench opencv-python-headless
-	$(INSTALL) --python .venv-bench --no-deps --no-build-isolation fast-slic opencv-contrib-python-headless
+.venv-peers/litserve/.installed: benchmarks/peers/litserve.txt | .venv/bin/uv
+	.venv/bin/uv venv --quiet --clear --python $(PYTHON) $(@D)
+	.venv/bin/uv pip install --quiet --python $(@D) --requirement $<
+	touch $@
+
+# This one needs a C++ compiler.
+.venv-peers/fast_slic/.installed: benchmarks/peers/fast_slic.txt | .venv/bin/uv
+	.venv/bin/uv venv --quiet --clear --python $(PYTHON) $(@D)
+	$(INSTALL) --python $(@D) cython numpy setuptools wheel
+	$(INSTALL) --python $(@D) --no-build-isolation --requirement $<
 	touch $@
 
 .venv/bin/uv:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -20,6 +21,7 @@ from linelens.frames.encode import encode
 from linelens.scenes.samples import sample
 
 ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("DATA", ROOT.parent / "shared/data")).resolve()
 LINELENS = Path(sys.executable).with_name("linelens")
 SEED = 900
 """No training or tuning used this seed."""
@@ -45,7 +47,7 @@ def frame_of(scene: str, shape: tuple[int, int] = SMALL, is_crowded: bool = Fals
 def times_ms(call: Callable[[], object], seconds: float = 0.6, least: int = 3) -> list[float]:
     """Of one call after another, for that long."""
     times: list[float] = []
-    while len(times) < least * LONGER or sum(times) < 1000 * seconds * LONGER:
+    while not times or len(times) < least * LONGER or sum(times) < 1000 * seconds * LONGER:
         began = time.perf_counter()
         call()
         times.append(1000 * (time.perf_counter() - began))
@@ -54,6 +56,18 @@ def times_ms(call: Callable[[], object], seconds: float = 0.6, least: int = 3) -
 
 def median_ms(call: Callable[[], object], seconds: float = 0.6, least: int = 3) -> float:
     return float(np.median(times_ms(call, seconds, least)))
+
+
+def command_ms(job: object, frame: bytes, **options: object) -> float:
+    """Of `linelens run` on one file, with its start."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "frame.jpg")).write_bytes(frame)
+        flags = [f"--option={name}={value}" for name, value in options.items()]
+        began = time.perf_counter()
+        ended = subprocess.run([LINELENS, "run", job, path, *flags], capture_output=True, check=False)
+        if ended.returncode > 1:  # 1 is a part that failed its recipe.
+            raise RuntimeError(ended.stderr.decode())
+        return 1000 * (time.perf_counter() - began)
 
 
 def p99(times: Sequence[float]) -> float:

@@ -1,11 +1,12 @@
-"""LineLens alone: every method at every size, by every way in."""
+"""LineLens alone: every method at every size."""
 
-import subprocess
-import tempfile
 from functools import partial
-from pathlib import Path
 
-from harness import LINELENS, frame_of, median_ms, row, service, table, under_load
+import httpx
+import numpy as np
+import orjson
+
+from harness import command_ms, frame_of, median_ms, p99, row, service, table, times_ms, under_load
 from linelens import Inspector
 from linelens.frames.decode import decode
 from linelens.frames.resize import scaled
@@ -18,64 +19,61 @@ METHODS = [
     if task.name != "regions" and (method.model or not (method.kind and method.needs_model))
 ]
 SIZES = {"1080p": (1080, 1920), "5 MP": (2048, 2448), "20 MP": (3648, 5472)}
+CROWDED = [("pv", "unet"), ("grains", "unet"), ("grains", "watershed"), ("cracks", "unet"), ("superpixels", "slic")]
 
 
 def _scene(task: str, method: str) -> str:
     return "el" if method == "grid" else task
 
 
-def _command_ms(task: str, method: str, frame: bytes) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "frame.jpg")).write_bytes(frame)
-        command = [LINELENS, "run", task, path, "--option", f"method={method}"]
-        return median_ms(partial(subprocess.run, command, check=True, capture_output=True), 0, 1)
+def _posted(http: httpx.Client, request: httpx.Request, seconds: float) -> tuple[int, list[float], str]:
+    """The count, each request's milliseconds, and the medians of the stages that the replies state."""
+    answers: list[httpx.Response] = []
+    times = times_ms(lambda: answers.append(http.send(request)), seconds, 1)
+    replies = [orjson.loads(answer.raise_for_status().content) for answer in answers]
+    stages = (np.median([reply["timings_ms"][name] for reply in replies]) for name in ("decode", "analyse", "encode"))
+    return replies[0]["count"], times, ", ".join(f"{ms:.{int(ms < 9.95)}f}" for ms in stages)
 
 
 def small() -> None:
     """The floor is decoding plus one pass of the bare network at the working scale."""
     inspector = Inspector(device="cpu")
     with service() as running:
-        print(f"Ready after {running.ready_s:.1f} s, holding {running.peak_mb():.0f} MB.")
-        table("640×512", "Found", "Library", "HTTP", "Floor", "Decode, analyse, encode", "Command", "Frames/s", "p99")
+        print(f"\nReady after {running.ready_s:.1f} s, holding {running.peak_mb():.0f} MB.")
+        lone = ("Library", "Floor", "Over the floor", "HTTP", "p99", "Decode, analyse, encode", "Command")
+        table("640×512, ms", "Found", *lone, "Loaded: frames/s", "Loaded: p99")
         for task, method in METHODS:
             frame = frame_of(_scene(task, method))
-            result = inspector.inspect(task, frame, method=method)
-            library = median_ms(partial(inspector.inspect, task, frame, method=method))
-            request = running.http.build_request("POST", TASKS[task].path, params={"method": method}, content=frame)
-            http, floor = median_ms(partial(running.http.send, request)), ""
-            stages = running.http.send(request).raise_for_status().json()["timings_ms"]
-            if model := result.call.model(inspector.models):
+            result = (inspect := partial(inspector.inspect, task, frame, method=method))()
+            library, floor = median_ms(lambda inspect=inspect: inspect().reply), ("", "")
+            if method == "unet":
+                model = result.call.model(inspector.models)
                 picture = scaled(result.frame.picture, result.reply.get("working_scale", 1))
-                floor = median_ms(partial(decode, frame)) + median_ms(partial(model.maps, picture))
-            load = under_load(request, 3)
-            stages = ", ".join(f"{stages[name]:.1f}" for name in ("decode", "analyse", "encode"))
-            command = _command_ms(task, method, frame)
-            row(
-                f"{task} `{method}`",
-                result.reply["count"],
-                library,
-                http,
-                floor,
-                stages,
-                command,
-                load.rate,
-                load.p99_ms,
-            )
+                least = median_ms(partial(decode, frame), 0.1) + median_ms(partial(model.maps, picture))
+                floor = least, library / least
+            request = running.http.build_request("POST", TASKS[task].path, params={"method": method}, content=frame)
+            load = under_load(request, 1.5)
+            count, times, stages = _posted(running.http, request, 1.2)
+            is_default = method == next(iter(TASKS[task].methods))
+            command = command_ms(task, frame) if is_default else ""
+            http = float(np.median(times)), p99(times), stages
+            row(f"{task} `{method}`", count, library, *floor, *http, command, load.rate, load.p99_ms)
 
 
 def large() -> None:
-    """Few components are the small scene enlarged; many are the scene repeated, or 5,000 superpixels."""
-    inspector = Inspector(device="cpu")
-    table("HTTP", "Found at 1080p", *SIZES, "20 MP over 1080p", "Peak MB", "5 MP: library, command")
-    for task, method in METHODS:
-        with service() as running:
-            for is_crowded in (False, True)[: 1 + (method != "grid")]:
+    """The small scene enlarged, and for some methods also repeated, or in 5,000 superpixels."""
+    headings = (heading for size in SIZES for heading in (f"{size}: median, p99", "Stages"))
+    with service() as running:
+        table("HTTP, ms", "Found at 20 MP", *headings)
+        for task, method in METHODS:
+            for is_crowded in (False, True)[: 1 + ((task, method) in CROWDED)]:
                 options = {"method": method} | ({"segments": 5000} if is_crowded and task == "superpixels" else {})
-                frames = [frame_of(_scene(task, method), shape, is_crowded) for shape in SIZES.values()]
-                posts = [partial(running.http.post, TASKS[task].path, params=options, content=each) for each in frames]
-                count = posts[0]().raise_for_status().json()["count"]
-                times = [median_ms(lambda post=post: post().raise_for_status(), 0.8, 1) for post in posts]
-                library = median_ms(partial(inspector.inspect, task, frames[1], **options), 0.5, 1)
-                others = f"{library:.0f}" + ("" if is_crowded else f", {_command_ms(task, method, frames[1]):.0f}")
-                row(f"{task} `{method}`", count, *times, times[-1] / times[0], running.peak_mb(), others)
-        frame_of.cache_clear()
+                cells = []
+                for shape in SIZES.values():
+                    frame = frame_of(_scene(task, method), shape, is_crowded)
+                    request = running.http.build_request("POST", TASKS[task].path, params=options, content=frame)
+                    count, times, stages = _posted(running.http, request, 1)
+                    cells += [f"{np.median(times):.0f}, {p99(times):.0f}", stages]
+                row(f"{task} `{method}`" + ", crowded" * is_crowded, count, *cells)
+        print(f"\nThe service peaked at {running.peak_mb():.0f} MB.")
+    frame_of.cache_clear()

@@ -1,17 +1,47 @@
-"""Time LineLens, alone and beside its peers. `make bench` installs the peers and runs all parts.
+"""Time LineLens, alone and beside its peers, and print Markdown tables. `make bench` installs the peers and runs this.
 
-python benchmarks/speed.py [small] [large] [cores] [servers] [superpixels] [published] [line] [soak] [plc]
+    python benchmarks/speed.py [PART...]
+
+| Variable | Sets |
+|---|---|
+| LONGER | how many times as long each measurement runs; 10 gives a true p99 on large frames |
+| DATA | the folder of public sets, ../shared/data by default; without it, parts and photographs are generated |
+| PEERS | the folder of the peers' environments |
+| BENCH_PORT | the first of three free ports |
 """
 
 import sys
+import time
+import traceback
 
 from endurance import line, soak
+from features import batches, options
+from linelens.memory import keep_freed
 from methods import large, small
 from plc import plc
-from rivals import published, servers, superpixels
+from rivals import detectors, litserve, patchcore, superpixels
 from scaling import cores
 
+USUAL = (detectors, patchcore, litserve, superpixels, small, large, options, batches, cores, line, plc)
+PARTS = {part.__name__: part for part in (*USUAL, soak)}
+
+
+def main(names: list[str]) -> str | None:
+    """What went wrong, if anything. A part that fails does not stop the others."""
+    if unknown := set(names) - set(PARTS):
+        return f"There is no part {', '.join(unknown)}. Choose among {', '.join(PARTS)}."
+    keep_freed()
+    failed = []
+    for name in names or [part.__name__ for part in USUAL]:
+        began = time.perf_counter()
+        try:
+            PARTS[name]()
+        except Exception:
+            traceback.print_exc()
+            failed.append(name)
+        print(f"[{name}: {time.perf_counter() - began:.0f} s]", file=sys.stderr)
+    return f"Failed: {', '.join(failed)}." if failed else None
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (small, large, cores, servers, superpixels, published, line, soak, plc)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    sys.exit(main(sys.argv[1:]))
