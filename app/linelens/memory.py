@@ -1,9 +1,12 @@
 """Keep freed memory for the next frame. Fetching it from the kernel again takes a third of a large frame's time."""
 
 import ctypes
+import gc
 import mmap
 import platform
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 KEPT_S = 30
@@ -21,6 +24,17 @@ def keep_freed() -> None:
         _is_keeping = True
         for parameter, value in ((_ARENA_MAX, 1), (_MMAP_MAX, 0), (_TRIM_THRESHOLD, 1 << 30)):
             _LIBC.mallopt(parameter, value)
+
+
+@contextmanager
+def lasting() -> Iterator[None]:
+    """For loading what stays until the process ends. Searching that for garbage takes a quarter of a short command."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def is_keeping_freed() -> bool:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from linelens import memory
 from linelens.cli.flags import ModelFolders, Recipes, WorkersDevice, as_options, one_of
 from linelens.errors import OptionError
 
@@ -42,16 +43,17 @@ def run(
     Exits with 0 if all is well, 1 if a part failed its recipe, 2 for a wrong command,
     and 3 if a frame could not be read or judged.
     """
-    from rich.console import Console
+    with memory.lasting():
+        from rich.console import Console
 
-    from linelens.batch.inputs import is_picture
-    from linelens.batch.jobs import RecipeJob, TaskJob
-    from linelens.batch.run import Batch, Outputs
-    from linelens.inference.device import Device
-    from linelens.inspector import Inspector
-    from linelens.report.sections import run_options
-    from linelens.tasks.catalogue import TASKS
-    from linelens.workers.pool import Workers
+        from linelens.batch.inputs import is_picture
+        from linelens.batch.jobs import RecipeJob, TaskJob
+        from linelens.batch.run import Batch, Outputs
+        from linelens.inference.device import Device
+        from linelens.inspector import Inspector
+        from linelens.report.sections import run_options
+        from linelens.tasks.catalogue import TASKS
+        from linelens.workers.pool import Workers
 
     if not report and frame_spacing_m is not None:
         raise OptionError("--frame-spacing-m needs --report.")
