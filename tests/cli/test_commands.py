@@ -74,6 +74,13 @@ def test_a_batch_does_not_resume_with_a_retrained_classifier(frames, tmp_path_fa
     assert (codes, "other inputs, options" in run.stderr) == ([0, 2], True)
 
 
+def test_a_task_names_the_frames_that_it_could_not_see(frames):
+    (frames / "a/dark.png").write_bytes(encode(TWO // 12))
+    finished = cli("run", "regions", frames)
+    assert (finished.returncode, finished.stderr.count(".png: ")) == (0, 1)
+    assert "a/dark.png: The frame is too dark" in finished.stderr
+
+
 def test_input_is_never_overwritten(frames):
     refused = cli("run", "grains", frames / "a", "--out", frames)
     assert (refused.returncode, "holds input" in refused.stderr) == (2, True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from linelens.arrays import Rgb
 from linelens.errors import LineLensError
+from linelens.frames.decode import decode
 from linelens.frames.frame import Frame
 from linelens.inspector import Inspector
 from linelens.line.recipe import Recipe
@@ -61,3 +62,8 @@ class RecipeJob:
 
 
 Job = TaskJob | RecipeJob
+
+
+def decoded(image: bytes | Frame, job: Job) -> Frame:
+    """As the job's own frames are. A video's frame is decoded already."""
+    return image if isinstance(image, Frame) else decode(image, job.inspector.max_megapixels, job.asked.raw)

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from linelens.batch.inputs import as_numbered, items, stamp
-from linelens.batch.jobs import Job
+from linelens.batch.jobs import Job, decoded
 from linelens.batch.outputs import OutputFolder
 from linelens.errors import LineLensError
-from linelens.frames.decode import decode
 from linelens.frames.frame import Frame
 from linelens.report.lots import as_one_lot
 from linelens.report.page import page
@@ -56,12 +55,7 @@ def _frames(
         for item in items({file: files[file]}):
             if reply := wanted.pop(item.name, None):
                 try:
-                    image = item.image()
-                    frame = (
-                        image
-                        if isinstance(image, Frame)
-                        else decode(image, job.inspector.max_megapixels, job.asked.raw)
-                    )
+                    frame = decoded(item.image(), job)
                 except (LineLensError, OSError):
                     continue
                 yield reply, frame

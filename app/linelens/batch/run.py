@@ -18,12 +18,13 @@ from linelens.batch.report import write_report
 from linelens.batch.survey import check_surveyable, tally, write_survey
 from linelens.errors import LineLensError, OptionError, WorkerError
 from linelens.frames.encode import encode
+from linelens.report.lots import why_not_judged
 from linelens.report.sections import RunOptions
 from linelens.tasks.call import MOST_ID_CHARACTERS
 from linelens.workers.pickling import with_encoded_components
 from linelens.workers.pool import Workers
 
-_FAILURES_LISTED = 50
+_TROUBLES_LISTED = 50
 
 _Inspected = tuple[dict[str, Any], bytes | None]
 """A frame's reply, and its overlay as a PNG."""
@@ -59,7 +60,7 @@ class Batch:
         stamps = {name: stamp(path) for name, path in files.items()}
         folder = OutputFolder(outputs.folder, self._settings(paths)) if outputs.folder else None
         finished = folder.resume(stamps) if folder else {}
-        verdicts, failures = Counter(finished.values()), []
+        verdicts, troubles = Counter(finished.values()), []
         is_quiet = not console.is_terminal or (folder is None and sys.stdout.isatty())
         with Progress(console=console, transient=True, disable=is_quiet, redirect_stdout=False) as progress:
             bar = progress.add_task("Inspecting", total=count_frames(files), completed=len(finished))
@@ -72,9 +73,9 @@ class Batch:
                 else:
                     sys.stdout.buffer.write(orjson.dumps(reply) + b"\n")
                     sys.stdout.flush()
-                verdicts[verdict := "error" if "error" in reply else reply.get("verdict", "pass")] += 1
-                if verdict == "error":
-                    failures.append(f"{name}: {reply.get('error') or reply['reasons'][0]['message']}")
+                verdicts["error" if "error" in reply else reply.get("verdict", "pass")] += 1
+                if trouble := _trouble(reply):
+                    troubles.append(f"{name}: {trouble}")
                 progress.advance(bar)
         survey = write_survey(folder, self._job, files) if folder and outputs.survey else None
         if folder and outputs.report:
@@ -83,8 +84,10 @@ class Batch:
             folder.write_csv(self._job.table)
         if folder and outputs.coco:
             folder.write_coco(self._job.calls[0].task.label)
-        for failure in failures[:_FAILURES_LISTED]:
-            console.print(failure)
+        for trouble in troubles[:_TROUBLES_LISTED]:
+            console.print(trouble)
+        if more := troubles[_TROUBLES_LISTED:]:
+            console.print(f"And {len(more):,} more.")
         if survey:
             console.print(tally(survey))
         return verdicts
@@ -106,6 +109,14 @@ class Batch:
                 return self._workers.call(_inspect, self._job, item, self._outputs.overlays)
         except WorkerError as error:
             return _inspect(self._job, replace(item, content=error), False)
+
+
+def _trouble(reply: dict[str, Any]) -> str | None:
+    """Why the frame was not judged. Without a recipe, a doubt gives no error, but must not go unseen either."""
+    warnings = () if "verdict" in reply else reply.get("warnings", ())
+    return why_not_judged(reply) or next(
+        (each["message"] for each in warnings if each["code"] == "doubtful_result"), None
+    )
 
 
 def _inspect(job: Job, item: Item, draws: bool) -> _Inspected:

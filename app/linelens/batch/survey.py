@@ -9,10 +9,9 @@ import orjson
 
 from linelens import cores
 from linelens.batch.inputs import Item, as_numbered, items
-from linelens.batch.jobs import Job
+from linelens.batch.jobs import Job, decoded
 from linelens.batch.outputs import OutputFolder
 from linelens.errors import OptionError
-from linelens.frames.decode import decode
 from linelens.frames.encode import jpeg
 from linelens.frames.frame import Frame
 from linelens.frames.resize import resized
@@ -49,7 +48,7 @@ def write_survey(folder: OutputFolder, job: Job, files: dict[str, Path]) -> Surv
 
     def view(item: Item) -> View:
         image = item.image()
-        frame = _frame(image, job)
+        frame = decoded(image, job)
         pose = None if isinstance(image, Frame) else read_pose(image, frame.gps, (frame.width, frame.height))
         return view_of(item.name, frame.grey, seen[item.name], pose)
 
@@ -61,10 +60,6 @@ def write_survey(folder: OutputFolder, job: Job, files: dict[str, Path]) -> Surv
         (out / "faults.geojson").write_bytes(orjson.dumps(as_geojson(found), option=orjson.OPT_INDENT_2))
     (out / "survey.json").write_bytes(orjson.dumps(as_summary(found), option=orjson.OPT_INDENT_2))
     return found
-
-
-def _frame(image: bytes | Frame, job: Job) -> Frame:
-    return image if isinstance(image, Frame) else decode(image, job.inspector.max_megapixels, job.asked.raw)
 
 
 def _moving(frames: Iterable[Item]) -> Iterator[Item]:
@@ -91,7 +86,7 @@ def _write_pictures(out: Path, found: Survey, job: Job, files: dict[str, Path]) 
     needed = {name if name in files else name.rpartition("/")[0] for name in wanted}
     for item in items({name: files[name] for name in needed}):
         if item.name in wanted:
-            frame = _frame(item.image(), job).rgb
+            frame = decoded(item.image(), job).rgb
             for fault in wanted[item.name]:
                 (out / picture_name(fault)).write_bytes(jpeg(picture_of(fault, frame)))
 
