@@ -7,7 +7,7 @@ from itertools import cycle
 
 import numpy as np
 
-from harness import SEED, exchange, frame_of, on_the_wire, row, service, table
+from harness import LONGER, SEED, SMALL, exchange, frame_of, on_the_wire, row, service, table
 from linelens.frames.encode import encode
 from linelens.scenes.samples import sample
 
@@ -25,19 +25,17 @@ async def _at(delays: list[float], request: bytes, probe: bytes) -> tuple[list[t
 
 
 def line() -> None:
+    """Only a longer run sends the huge frames."""
     table("Load", "Statuses", "Median, ms", "Within 200 ms", "Slowest `/healthz`, ms", "Peak MB")
     with service() as running:
         build = running.http.build_request
-        for name, delays, path, content in (
-            (
-                "three cameras in step, 5 frames/s each",
-                np.arange(100).repeat(3) / 5,
-                "/inspect/wheat",
-                frame_of("grains"),
-            ),
-            ("300 frames/s", np.arange(1200) / 300, "/inspect/wheat", frame_of("grains")),
-            ("ten of 100 MP at once", np.zeros(10), "/segment/grains", frame_of("grains", (10_000, 10_000))),
-        ):
+        loads = [
+            ("three cameras in step, 5 frames/s each", np.arange(50 * LONGER).repeat(3) / 5, "/inspect/wheat", SMALL),
+            ("300 frames/s", np.arange(900) / 300, "/inspect/wheat", SMALL),
+            ("ten of 100 MP at once", np.zeros(10), "/segment/grains", (10_000, 10_000)),
+        ]
+        for name, delays, path, shape in loads[: 3 if LONGER > 1 else 2]:
+            content = frame_of("grains", shape)
             wires = map(on_the_wire, (build("POST", path, content=content), build("GET", "/healthz")))
             answers, slowest_probe = asyncio.run(_at(list(delays), *wires))
             times = np.array([ms for status, ms in answers if status == 200])

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from harness import LINELENS, SEED, SMALL, command_ms, frame_of, median_ms, row, service, table
+from harness import LINELENS, LONGER, SEED, SMALL, command_ms, frame_of, median_ms, row, service, table
 from linelens import Inspector
 from linelens.arrays import Rgb
 from linelens.calibration.markers import DICTIONARY
@@ -22,6 +22,9 @@ from linelens.tasks.catalogue import TASKS
 
 LARGE = (1620, 2024)
 """Ten times the pixels of the small frame."""
+
+BATCHES = (10, 100)
+_BY_COMMAND = ("grains, no options", "`classifier`")
 
 _RECIPE = """
 reference = "{name}.jpg"
@@ -91,11 +94,11 @@ def _calls(shape: Shape) -> Iterator[tuple[str, str, bytes, dict[str, object]]]:
 
 def _warm_ms(call: Callable[[], object]) -> float:
     call()
-    return median_ms(call, 0.4, 1)
+    return median_ms(call, 0.3, 1)
 
 
 def options() -> None:
-    """One frame each. The command's time is mostly its start."""
+    """One frame each. A command takes its start plus the library's time, so only a longer run times them all."""
     inspector, cells = Inspector(device="cpu"), {}
     with tempfile.TemporaryDirectory() as folder:
         parts = {shape: _part_and_recipe(Path(folder), shape) for shape in (SMALL, LARGE)}
@@ -108,8 +111,8 @@ def options() -> None:
                 for title, task, frame, given in _calls(shape):
                     inspect = partial(inspector.inspect, task, frame, **given)
                     library = _warm_ms(lambda inspect=inspect: inspect().reply)
-                    times = library, http_ms(TASKS[task].path, frame, given), command_ms(task, frame, **given)
-                    cells.setdefault(title, []).extend(times)
+                    command = command_ms(task, frame, **given) if LONGER > 1 or title in _BY_COMMAND else ""
+                    cells.setdefault(title, []).extend((library, http_ms(TASKS[task].path, frame, given), command))
                 drawn = partial(inspector.inspect, "grains", _tray(shape), format="overlay")
                 library = _warm_ms(lambda drawn=drawn: drawn().encoded())
                 times = library, http_ms(TASKS["grains"].path, _tray(shape), {"format": "overlay"}), ""
@@ -131,7 +134,7 @@ def _part_and_recipe(folder: Path, shape: Shape) -> tuple[bytes, Path]:
         for flaws, pose in ((0, (0, 0, 0)), (2, (9, -6, 0.1)))
     )
     box = _at(shape, (0.3, 0.32), (0.66, 0.68))
-    triangle = [_at(shape, corner) for corner in ((0.26, 0.3), (0.66, 0.3), (0.5, 0.7))]
+    triangle = [_at(shape, corner) for corner in ((0.12, 0.15), (0.88, 0.15), (0.5, 0.92))]
     (folder / f"{name}.jpg").write_bytes(reference)
     recipe = folder / f"{name}.toml"
     recipe.write_text(_RECIPE.format(name=name, width=width, height=height, box=box, triangle=triangle))
@@ -147,13 +150,12 @@ def batches() -> None:
         cells.setdefault(title, []).append(median_ms(run, 0, 0) / 1000)
 
     with service() as running:
-        for count in (10, 100):
+        for count in BATCHES:
             with tempfile.TemporaryDirectory() as folder:
                 trays, video, flight, parts = _inputs(Path(folder), count)
-                lot, more = ("run", "grains", trays, "-o", "mm_per_px=0.15", "--out"), ("--csv", "--coco", "--overlays")
+                lot, more = ("run", "grains", trays, "-o", "mm_per_px=0.15", "--out"), ("--report", "--csv", "--coco")
                 timed("a folder of trays", *lot, Path(folder, "plain"))
-                timed("with `--report`", *lot, Path(folder, "report"), "--report")
-                timed("with `--csv --coco --overlays`", *lot, Path(folder, "all"), *more)
+                timed("with `--report --csv --coco`", *lot, Path(folder, "report"), *more)
                 timed("a video of cracks", "run", "cracks", video, "--out", Path(folder, "road"))
                 timed("a flight, with `--survey`", "run", "pv", flight, "--out", Path(folder, "site"), "--survey")
                 timed("teaching from good parts", "train", "defects", parts, "--out", Path(folder, "models"))
@@ -164,7 +166,7 @@ def batches() -> None:
                 lambda lot=lot: running.http.get("/results/report", params=lot).raise_for_status(), 0, 0
             )
             cells.setdefault("the journal's report, by HTTP", []).append(report_ms / 1000)
-    table("Seconds", "10 frames", "100 frames")
+    table("Seconds", *(f"{count} frames" for count in BATCHES))
     for title, seconds in cells.items():
         row(title, *seconds)
 
@@ -172,7 +174,7 @@ def batches() -> None:
 def _inputs(folder: Path, count: int) -> tuple[Path, Path, Path, Path]:
     """So many trays, frames of a video, frames of a flight, and good parts."""
     rng, video = np.random.default_rng(SEED), folder / "road.avi"
-    flown = Flight(rng, Plan(legs=2 if count < 50 else 5, frames_a_leg=5 if count < 50 else count // 5, faults=4))
+    flown = Flight(rng, Plan(legs=2, frames_a_leg=count // 2, faults=2))
     files = {
         "trays": [frame_of("grains")] * count,
         "flight": flown.frames(),

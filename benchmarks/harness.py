@@ -185,5 +185,7 @@ def table(*headings: str) -> None:
 
 def row(*cells: object) -> None:
     """Of a Markdown table, with fractions to about three digits."""
-    texts = (f"{cell:.{(cell < 9.95) + (cell < 99.5)}f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    texts = (
+        f"{cell:.{int(cell < 9.95) + int(cell < 99.5)}f}" if isinstance(cell, float) else str(cell) for cell in cells
+    )
     print("|", " | ".join(texts), "|", flush=True)

@@ -19,7 +19,7 @@ METHODS = [
     if task.name != "regions" and (method.model or not (method.kind and method.needs_model))
 ]
 SIZES = {"1080p": (1080, 1920), "5 MP": (2048, 2448), "20 MP": (3648, 5472)}
-CROWDED = [("pv", "unet"), ("grains", "unet"), ("grains", "watershed"), ("cracks", "unet"), ("superpixels", "slic")]
+CROWDED = [("pv", "unet"), ("grains", "unet"), ("superpixels", "slic")]
 
 
 def _scene(task: str, method: str) -> str:
@@ -45,15 +45,15 @@ def small() -> None:
         for task, method in METHODS:
             frame = frame_of(_scene(task, method))
             result = (inspect := partial(inspector.inspect, task, frame, method=method))()
-            library, floor = median_ms(lambda inspect=inspect: inspect().reply), ("", "")
+            library, floor = median_ms(lambda inspect=inspect: inspect().reply, 0.4), ("", "")
             if method == "unet":
                 model = result.call.model(inspector.models)
                 picture = scaled(result.frame.picture, result.reply.get("working_scale", 1))
-                least = median_ms(partial(decode, frame), 0.1) + median_ms(partial(model.maps, picture))
+                least = median_ms(partial(decode, frame), 0.1) + median_ms(partial(model.maps, picture), 0.4)
                 floor = least, library / least
             request = running.http.build_request("POST", TASKS[task].path, params={"method": method}, content=frame)
-            load = under_load(request, 1.5)
-            count, times, stages = _posted(running.http, request, 1.2)
+            load = under_load(request, 1.2, 4)
+            count, times, stages = _posted(running.http, request, 1)
             is_default = method == next(iter(TASKS[task].methods))
             command = command_ms(task, frame) if is_default else ""
             http = float(np.median(times)), p99(times), stages
@@ -72,7 +72,7 @@ def large() -> None:
                 for shape in SIZES.values():
                     frame = frame_of(_scene(task, method), shape, is_crowded)
                     request = running.http.build_request("POST", TASKS[task].path, params=options, content=frame)
-                    count, times, stages = _posted(running.http, request, 1)
+                    count, times, stages = _posted(running.http, request, 0.6)
                     cells += [f"{np.median(times):.0f}, {p99(times):.0f}", stages]
                 row(f"{task} `{method}`" + ", crowded" * is_crowded, count, *cells)
         print(f"\nThe service peaked at {running.peak_mb():.0f} MB.")

@@ -52,6 +52,10 @@ SCRIPTS = ROOT / "benchmarks/peers"
 QUIET = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 CORES = cores.available()
 
+DETECTORS = {
+    "maskrcnn": {"segment": "Mask R-CNN with ResNet-50, untrained"},
+    "yolo": {"segment": "YOLO26n-seg, untrained", "forward": "the same, its network alone"},
+}
 OBJECTS = 108
 """As many as the PV frame has; the grain frame has about as many."""
 GOOD_PARTS = round(30 * LONGER)
@@ -104,7 +108,7 @@ def _peer_speed(crew: list[Peer], job: str, seconds: float, **arguments: object)
 def _served_speed(http: httpx.Client, request: httpx.Request) -> tuple[Any, float, float]:
     """As `_peer_speed`, through HTTP."""
     reply = http.send(request).raise_for_status().json()
-    return reply, median_ms(partial(http.send, request), 1.5), under_load(request, 4).rate
+    return reply, median_ms(partial(http.send, request), 1), under_load(request, 3).rate
 
 
 def detectors() -> None:
@@ -119,10 +123,12 @@ def detectors() -> None:
             rates.append(rate)
     with tempfile.NamedTemporaryFile(suffix=".jpg") as frame:
         Path(frame.name).write_bytes(frame_of("pv"))
-        for name, title in (("yolo", "YOLO26n-seg"), ("maskrcnn", "Mask R-CNN, ResNet-50")):
+        for name, jobs in DETECTORS.items():
             with peers(name) as crew:
-                count, ms, rate = _peer_speed(crew, "segment", 4, frame=frame.name, objects=OBJECTS)
-            row(f"{title}, untrained", f"{count} masks", ms, rate, ", ".join(f"{own / rate:.1f}" for own in rates))
+                for job, title in jobs.items():
+                    count, ms, rate = _peer_speed(crew, job, 3, frame=frame.name, objects=OBJECTS)
+                    ratios = ", ".join(f"{own / rate:.1f}" for own in rates)
+                    row(title, f"{count or 'no'} masks", ms, rate, ratios)
 
 
 def litserve() -> None:

@@ -4,7 +4,7 @@
 
 | Variable | Sets |
 |---|---|
-| LONGER | how many times as long each measurement runs; 10 gives a true p99 on large frames |
+| LONGER | how many times as long each measurement runs; above 1, a few slow rows are added |
 | DATA | the folder of public sets, ../shared/data by default; without it, parts and photographs are generated |
 | PEERS | the folder of the peers' environments |
 | BENCH_PORT | the first of three free ports |

@@ -43,14 +43,19 @@ def _exported(objects: int, height: int, width: int) -> Path:
 
 
 @cache
-def _predictor(objects: int, height: int, width: int, threads: int) -> partial:
+def _session(objects: int, height: int, width: int, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Mask decoding needs the cores next.
-    model, session = YOLO(_exported(objects, height, width), "segment"), onnxruntime.InferenceSession
+    return onnxruntime.InferenceSession(_exported(objects, height, width), options, ["CPUExecutionProvider"])
+
+
+@cache
+def _predictor(objects: int, height: int, width: int, threads: int) -> partial:
+    model, session = YOLO(_exported(objects, height, width), "segment"), _session(objects, height, width, threads)
     predict = partial(model.predict, conf=0.0, device="cpu", verbose=False)
-    # The predictor has no setting for threads.
-    with patch.object(onnxruntime, "InferenceSession", lambda graph, _, **more: session(graph, options, **more)):
+    # The predictor has no setting for threads, so it is handed a session.
+    with patch.object(onnxruntime, "InferenceSession", return_value=session):
         predict(torch.zeros(height, width, 3, dtype=torch.uint8).numpy())
     return predict
 
@@ -62,4 +67,16 @@ def segment(frame: str, objects: int, threads: int, seconds: float) -> object:
     return timed(lambda: len(predict(cv2.imread(frame))[0].masks), seconds)
 
 
-serve(segment)
+def forward(frame: str, objects: int, threads: int, seconds: float) -> object:
+    """The network alone: the most that a faster mask decoder could give."""
+    shape = cv2.imread(frame).shape[:2]
+    session, tensor = _session(objects, *shape, threads), cv2.dnn.blobFromImage(cv2.imread(frame), 1 / 255)
+
+    def run() -> int:
+        session.run(None, {"images": tensor})
+        return 0
+
+    return timed(run, seconds)
+
+
+serve(segment, forward)
