@@ -31,12 +31,13 @@ def in_sides(vectors: Array, axes: Array) -> Array:
     x, y = vectors.T
     (top_x, top_y), (left_x, left_y) = axes.transpose(1, 2, 0)
     areas = top_x * left_y - top_y * left_x
-    steps: Array = np.c_[x * left_y - y * left_x, y * top_x - x * top_y] / np.where(areas, areas, np.inf)[:, None]
-    return steps
+    steps: Array = np.array([x * left_y - y * left_x, y * top_x - x * top_y]) / np.where(areas, areas, np.inf)
+    return steps.T
 
 
 def areas_of(quads: Array) -> Array:
-    areas: Array = np.linalg.det(axes_of(quads))
+    axes = axes_of(quads)
+    areas: Array = axes[..., 0, 0] * axes[..., 1, 1] - axes[..., 0, 1] * axes[..., 1, 0]
     return areas
 
 

@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from linelens.arrays import Array, LabelMap
+from linelens.frames.levels import median
 from linelens.results.labels import touching_pairs
 from linelens.results.regions import Regions
 from linelens.tasks.pv.quads import areas_of, axes_of, fit_quads, in_sides
@@ -63,7 +64,7 @@ class Candidates:
         )
         is_quad &= (sides.min(1) > _LEAST_SIDE_PX) & (sides.max(1) < _LONGEST * sides.min(1))
         is_whole = is_quad & ~is_cut
-        short_side = float(np.median(sides[is_whole].min(1) if is_whole.any() else sides.min(1)))
+        short_side = float(median(sides[is_whole].min(1) if is_whole.any() else sides.min(1)))
         return cls(
             labels,
             quads,
@@ -81,8 +82,9 @@ class Candidates:
         """The pairs that no more than a gap within a table parts."""
         step = max(1, int(self.short_side / 20))
         labels, reach = self.labels[::step, ::step], max(1, round(_WIDEST_GAP / 2 * self.short_side / step))
-        grown = cv2.dilate(labels.astype(np.float32), np.ones((2 * reach + 1,) * 2, np.uint8)).astype(np.int32)
-        return touching_pairs(np.where(labels, labels, grown)) - 1
+        labels = labels.astype(np.uint16 if len(self.quads) < 1 << 16 else np.float32)  # OpenCV dilates no int32.
+        grown = cv2.dilate(labels, np.ones((2 * reach + 1,) * 2, np.uint8))
+        return touching_pairs(cv2.copyTo(labels, (labels > 0).view(np.uint8), grown).astype(np.int32)) - 1
 
     def row_direction(self) -> Array:
         """Of the array's two directions, the one nearer to +x."""
@@ -155,28 +157,34 @@ def _attach_cut(candidates: Candidates, pairs: Array, tables: list[Table], place
     """A cut module's centroid still lies in its own cell, which a neighbour's axes can name."""
     axes, centres = axes_of(candidates.quads), candidates.centres.copy()
     neighbours = defaultdict(list)
-    for one, other in np.r_[pairs, pairs[:, ::-1]].tolist():
-        if candidates.is_cut[other]:
-            neighbours[one].append(other)
+    both_ways = np.concatenate([pairs, pairs[:, ::-1]])
+    for one, other in both_ways[candidates.is_cut[both_ways[:, 1]]].tolist():
+        neighbours[one].append(other)
 
     def extend(table: Table) -> None:
         waiting = deque(cell for cell, index in table.items() if index in neighbours)
         while waiting:
             row, column = waiting.popleft()
             index = table[row, column]
+            (top_x, top_y), (left_x, left_y) = axes[index].tolist()
+            if abs(area := top_x * left_y - top_y * left_x) < 1 or placed.issuperset(neighbours[index]):
+                continue
+            to_sides = np.array([(left_y, -top_y), (-left_x, top_x)]) / area
             for other in neighbours[index]:
-                if other in placed or abs(np.linalg.det(axes[index])) < 1:
+                step = [
+                    min(max(round(each), -1), 1) for each in ((centres[other] - centres[index]) @ to_sides).tolist()
+                ]
+                cell = (row + step[1], column + step[0])
+                if other in placed or cell in table:
                     continue
-                step = np.clip(np.round(np.linalg.solve(axes[index].T, centres[other] - centres[index])), -1, 1)
-                cell = (row + int(step[1]), column + int(step[0]))
-                extents = np.ptp(candidates.quads[other] @ np.linalg.inv(axes[index]), axis=0)
-                if cell not in table and (extents.max() < _LONGEST_CUT or extents.min() > _BROAD_CUT):
+                extents = [max(each) - min(each) for each in (candidates.quads[other] @ to_sides).T.tolist()]
+                if max(extents) < _LONGEST_CUT or min(extents) > _BROAD_CUT:
                     table[cell] = other
                     placed.add(other)
                     waiting.append(cell)
                     axes[other] = axes[index]
                     # Along the step the centroid is trusted only where the module is not cut short.
-                    ideal = centres[index] + step @ axes[index]
+                    ideal = centres[index] + np.array(step) @ axes[index]
                     centres[other] = (
                         centres[other]
                         if np.hypot(*(centres[other] - ideal)) < _CENTRE_TOLERANCE * candidates.short_side
