@@ -50,14 +50,21 @@ def banks(rng: Rng, path: Points, width: float, roughness: float = 0.3) -> Point
 
 def taut(rng: Rng, shape: Shape, width: float) -> Points:
     """A nearly straight or gently bent crack, as in a tile or a slab. Its small kinks tell it from a joint."""
-    angle, length = rng.uniform(0, 2 * np.pi), max(shape) * rng.uniform(0.3, 1.6)
+    angle, length = rng.uniform(0, 2 * np.pi), max(shape) * rng.uniform(0.45, 2)
     middle = (anywhere(rng, shape) + np.array(shape[::-1]) / 2) / 2
     path = wander(rng, middle - heading(angle) * length / 2, angle, length, width)
     chord = np.linspace(path[0], path[-1], len(path))
     bends = gaussian_filter1d(path - chord, 15, axis=0)
     kinks = path - chord - bends
-    course: Points = chord + bends * log_uniform(rng, 0.1, 1.2) + kinks * log_uniform(rng, 0.04, 0.55)
+    course: Points = chord + bends * log_uniform(rng, 0.06, 1.2) + kinks * log_uniform(rng, 0.03, 0.55)
     return course
+
+
+def radiating(rng: Rng, shape: Shape) -> list[Points]:
+    """Taut cracks that start at one point, as after a blow."""
+    blow = anywhere(rng, shape)
+    rays = [taut(rng, shape, 1) for _ in range(rng.integers(2, 6))]
+    return [ray[: rng.integers(len(ray) // 3, len(ray))] - ray[0] + blow for ray in rays]
 
 
 def stepped(rng: Rng, strength: Array) -> Points:
@@ -70,7 +77,7 @@ def stepped(rng: Rng, strength: Array) -> Points:
     route = (np.array(route_through_array(cost, first, last)[0])[:, ::-1] + 0.5) * _ROUTE_STEP_PX
     if chance(rng, 0.5):
         start = rng.integers(len(route) // 2)
-        route = route[start : start + max(12, int(len(route) * rng.uniform(0.15, 0.7)))]
-    kinks = rng.normal(0, log_uniform(rng, 0.15, 1.2), route.shape)
-    course: Points = gaussian_filter1d(route + kinks, 0.8, axis=0, mode="nearest")
+        route = route[start : start + max(12, int(len(route) * rng.uniform(0.25, 0.8)))]
+    kinks = rng.normal(0, log_uniform(rng, 0.08, 1.2), route.shape)
+    course: Points = gaussian_filter1d(route + kinks, rng.uniform(0.7, 1.5), axis=0, mode="nearest")
     return course

@@ -27,6 +27,7 @@ from linelens.scenes.textures import (
 _CLAYS = ((175, 85, 55), (200, 125, 80), (135, 70, 55), (205, 175, 125), (100, 70, 65), (190, 140, 135))
 _MOSS = (85, 95, 40)
 _TONES = 97
+_TRIES_FOR_BRICK = 3
 _PALE_JOINT = 95
 """The grey level from which a dark crack shows within a joint."""
 
@@ -76,6 +77,15 @@ def bricked(rng: Rng, shape: Shape, materials: Materials) -> Wall:
     return _jointed(rng, coloured(face, colour), coloured(grain, filling), half_width + ragged - inset)
 
 
+def painted(rng: Rng, shape: Shape, materials: Materials) -> Wall:
+    """Blocks or bricks under paint, whose joints show only by their shade."""
+    course = log_uniform(rng, 22, 170)
+    inset, numbers = _courses(rng, shape, course, rng.choice((2, 2, 2.5, 3)))
+    face = _rough(rng, shape, materials) ** rng.uniform(0.1, 0.7) * _tones(rng, numbers, rng.uniform(0, 0.04))
+    canvas = coloured(face, any_colour(rng, rng.choice((0.02, 0.1)), 110, 240))
+    return _jointed(rng, canvas, canvas * rng.uniform(0.72, 1), course * log_uniform(rng, 0.012, 0.05) - inset)
+
+
 def stone_wall(rng: Rng, shape: Shape, materials: Materials) -> Wall:
     """Rounded stones, each of its own colour, with shade between them."""
     size = log_uniform(rng, 22, 110)
@@ -99,12 +109,26 @@ def boards(rng: Rng, shape: Shape) -> Wall:
 
 
 def photographed_wall(rng: Rng, shape: Shape, materials: Materials) -> Wall:
-    """A real surface. Where it is red brick, the mortar is what is less red."""
-    canvas = patch_of(rng, materials.backgrounds, shape, (0.7, 2))
-    redness = blurred((canvas[..., 0] - canvas[..., 2]) / (canvas[..., 0] + 20), 1.5)
-    mortar, clay = np.percentile(redness[::4, ::4], (4, 60))
-    is_brick = clay - mortar > 0.12
-    return Wall(canvas, np.clip((redness - mortar) / (clay - mortar), 0, 1) if is_brick else None)
+    """A real surface, red brick if one of a few is. Its mortar is what is less red, and dark gaps are weakest."""
+    for _ in range(_TRIES_FOR_BRICK):
+        canvas = patch_of(rng, materials.backgrounds, shape, (0.55, 1.9))
+        redness = blurred((canvas[..., 0] - canvas[..., 2]) / (canvas[..., 0] + 20), 1.5)
+        mortar, clay = np.percentile(redness[::4, ::4], (4, 60))
+        if clay - mortar > 0.12:
+            grey = as_grey(canvas)
+            is_gap = blurred(grey, 1) < 0.6 * blurred(grey, 10)
+            return Wall(_in_other_clay(rng, canvas), np.clip((redness - mortar) / (clay - mortar), 0.15, 1) * ~is_gap)
+    return Wall(canvas)
+
+
+def _in_other_clay(rng: Rng, canvas: Array) -> Array:
+    """At times with its bricks darker, greyer or yellower, and its mortar as it was."""
+    if chance(rng, 0.45):
+        return canvas
+    clay = np.maximum(canvas[..., 0] - canvas[..., 2], 0)
+    shift = rng.uniform(-0.5, 0.3) + np.array((-0.8, rng.uniform(0, 0.2), 0.25)) * rng.uniform(0, 0.6)
+    changed: Array = np.maximum(canvas + coloured(clay, shift), 0.3 * canvas)
+    return changed
 
 
 def furnished(rng: Rng, canvas: Array) -> Array:

@@ -14,7 +14,7 @@ _POINT_SPACING = 3
 
 def joined(mask: Mask, gap_px: float, min_length_px: float) -> LabelMap:
     """The cracks of a mask. A piece reaches across no more than `gap_px`, nor far beyond its own length."""
-    bridged = mask.astype(np.uint8)
+    bridged = mask.astype(np.uint8, order="C")
     for start, end in _bridges(bridged, gap_px):
         cv2.line(bridged, start, end, 1)
     labels = pieces_of(bridged)[0]
