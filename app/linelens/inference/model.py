@@ -13,6 +13,7 @@ from linelens.inference.card import read_card
 from linelens.inference.device import Device
 from linelens.inference.runner import Runner
 from linelens.inference.tiling import SIDES
+from linelens.inference.twin import twin_of
 from linelens.results.reply import ModelUsed
 
 _MOST_MEMORY_PIXELS = 6e5
@@ -29,6 +30,8 @@ class Model:
         self.card_path = path.with_suffix(".json")
         self.card = card = read_card(self.card_path)
         graph = self._checked_content()
+        if device.kind == "cpu":
+            graph = twin_of(graph) or graph
         adapter = ADAPTERS[card.kind]
         # TensorRT may split a graph from elsewhere, and then refuses a range that covers the first input only.
         shapes = adapter.shapes(card) if card.training else None

@@ -60,6 +60,10 @@ class Course(ABC):
         """Card fields to set from the held-out frames, once training is over."""
         return {}
 
+    def twin(self, network: nn.Module, scratch: Path) -> bytes | None:
+        """The served graph in 8-bit integers, where that is quicker. `scratch` is a file to work in."""
+        return None
+
     def merit(self, scores: Scores) -> float:
         values = [each[name] for each in scores.values() for name in self.deciding if name in each]
         return sum(values) / max(len(values), 1)

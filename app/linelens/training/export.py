@@ -1,5 +1,6 @@
 """PyTorch to ONNX, checked against PyTorch's own answer."""
 
+import base64
 import copy
 import hashlib
 import warnings
@@ -7,14 +8,16 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+import onnx
 import torch
 from torch import nn
 
 from linelens.arrays import Array
 from linelens.errors import ModelError
-from linelens.inference.card import Card, write_card
+from linelens.inference.card import Card, Kind, write_card
 from linelens.inference.device import Device, open_session
 from linelens.inference.model import Model
+from linelens.inference.twin import TWIN_KEY
 
 _OPSET = 17
 _TOLERANCE = 2e-3
@@ -29,24 +32,32 @@ class Exportable(Protocol):
     def probes(self) -> list[Array]: ...
 
 
-def export(course: Exportable, network: nn.Module, card: Card, path: Path) -> Model:
-    """Write the graph and its card, and open them as the service would."""
-    served = course.served(copy.deepcopy(network).cpu()).eval()
-    probes = course.probes()
+def traced(served: nn.Module, probe: Array, outputs: tuple[str, ...], kind: Kind, path: Path) -> None:
     free = {"classifier": {0: "crops"}, "maskrcnn": {}}
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but it takes a second where its successor takes a minute.
         warnings.simplefilter("ignore")
         torch.onnx.export(
             served,
-            (torch.from_numpy(probes[0]),),
+            (torch.from_numpy(probe),),
             path,
             dynamo=False,
             opset_version=_OPSET,
             input_names=["pictures"],
-            output_names=list(course.output_names),
-            dynamic_axes={"pictures": free.get(card.kind, {0: "tiles", 1: "height", 2: "width"})},
+            output_names=list(outputs),
+            dynamic_axes={"pictures": free.get(kind, {0: "tiles", 1: "height", 2: "width"})},
         )
+
+
+def export(course: Exportable, network: nn.Module, card: Card, path: Path, twin: bytes | None = None) -> Model:
+    """Write the graph and its card, and open them as the service would. `twin` is the graph in 8-bit integers."""
+    served = course.served(copy.deepcopy(network).cpu()).eval()
+    probes = course.probes()
+    traced(served, probes[0], course.output_names, card.kind, path)
+    if twin:
+        carrier = onnx.load(path)
+        onnx.helper.set_model_props(carrier, {TWIN_KEY: base64.b64encode(twin).decode()})
+        onnx.save(carrier, path)
     graph = path.read_bytes()
     session = open_session(graph, _CPU, threads=1)
     for probe in probes:

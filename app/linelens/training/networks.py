@@ -41,6 +41,7 @@ class LeanUNet(nn.Module):
             for (fine, coarse), depth in zip(pairwise(channels), depths, strict=True)
         )
         self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(channels))
+        self.enlarge: nn.Module = nn.Upsample(scale_factor=2)
         self.merge = nn.ModuleList(convolution(fine, fine) for fine in channels[:-1])
         self.head: nn.Module = nn.Conv2d(width, 4 * outputs, 3, padding=1)
 
@@ -57,7 +58,7 @@ class LeanUNet(nn.Module):
     def decode(self, levels: list[Tensor]) -> Tensor:
         features = levels[-1]
         for level in reversed(range(len(self.merge))):
-            coarse = functional.interpolate(self.narrow[level](features), scale_factor=2)
+            coarse = self.enlarge(self.narrow[level](features))
             features = self.merge[level](levels[level] + coarse)
         return _pixel_shuffle(self.head(features))
 

@@ -6,6 +6,7 @@ parts it from its neighbours, and its size, from which serving finds the working
 
 import copy
 import zlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,10 @@ from linelens.tasks.objects.scale import FIRST_LOOK_PX
 from linelens.training import dino, mobile
 from linelens.training.augment import random_view, weathered, with_thin_cracks_kept
 from linelens.training.distilling import Teacher
+from linelens.training.eight_bit import aligned, quantised
+from linelens.training.export import traced
 from linelens.training.finder import FinderCourse
+from linelens.training.networks import LeanUNet
 from linelens.training.optimiser import muon_and_adam
 from linelens.training.plan import Plan
 from linelens.training.samples import Sample, depth_inside
@@ -39,6 +43,8 @@ from linelens.training.start import start_of
 
 _BATCH = 8
 _HAND_OVER_BATCHES = 60
+_MIDDLE_LEVEL = 127.5
+_RANGE_BATCHES = 8
 _DICE_SLACK_PX = 120
 _CORE_DEPTH = 0.3
 """The core reaches 1 this far inside an object, as a share of its width."""
@@ -160,6 +166,16 @@ class SegmenterCourse(FinderCourse):
     def served(self, network: nn.Module) -> nn.Module:
         return _Served(network)
 
+    def twin(self, network: nn.Module, scratch: Path) -> bytes | None:
+        # The slim network's split layers are no quicker on integers.
+        if self.plan.architecture not in ("mobile", "lean") or not isinstance(network, LeanUNet):
+            return None
+        # About a middle between two levels, rounding would merge the levels in pairs.
+        served = _Served(aligned(network), middle=round(_MIDDLE_LEVEL)).eval()
+        traced(served, self.probes()[0], self.output_names, self.card.kind, scratch)
+        rng = np.random.default_rng(self.plan.seed)
+        return quantised(scratch, (self.batch(rng)[0][:_BATCH] for _ in range(_RANGE_BATCHES)))
+
     def calibrate(self, model: Model) -> dict[str, Any]:
         if not (levels := self.plan.trainable.thresholds):
             return {}
@@ -181,15 +197,15 @@ def _dice(shared: Tensor, drawn: Tensor) -> Tensor:
     return torch.mean(1 - (2 * shared + _DICE_SLACK_PX) / (drawn + _DICE_SLACK_PX))
 
 
-def _centred(pictures: Tensor) -> Tensor:
+def _centred(pictures: Tensor, middle: float = _MIDDLE_LEVEL) -> Tensor:
     """N×H×W×3 uint8 as N×3×H×W from -2 to 2."""
-    return (pictures.permute(0, 3, 1, 2).float() - 127.5) * (4 / 255)
+    return (pictures.permute(0, 3, 1, 2).float() - middle) * (4 / 255)
 
 
 class _Served(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, middle: float = _MIDDLE_LEVEL) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.middle = network, middle
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return torch.sigmoid(self.network(_centred(pictures)))
+        return torch.sigmoid(self.network(_centred(pictures, self.middle)))
