@@ -6,7 +6,7 @@ import pytest
 
 from linelens.results.findings import Findings
 from linelens.tasks.objects.combine import Sighting, combined
-from linelens.tasks.objects.doubts import lookalike_doubts, network_doubts
+from linelens.tasks.objects.doubts import doubts_of
 from linelens.tasks.objects.fragments import rejoined
 from linelens.tasks.objects.scale import Look
 from support import noisy
@@ -61,18 +61,31 @@ def seeds(found):
     return noisy(picture), Findings(labels, np.ones(found))
 
 
-@pytest.mark.parametrize(("found", "is_doubted"), [(20, False), (19, False), (12, True), (6, True)])
-def test_spots_like_the_objects_raise_a_doubt(found, is_doubted):
+def doubt(inspector, found, half_seen=0, core=255, size=118):
+    """About the seeds, where the network gave the found ones this core and size, and the others this confidence."""
     picture, findings = seeds(found)
-    assert bool(lookalike_doubts(findings, Look(1, np.zeros((3, 160, 200), np.uint8)), picture)) == is_doubted
+    is_found = findings.labels > 0
+    maps = np.stack([np.where(is_found, 255, half_seen * (picture > 128)), core * is_found, size * is_found])
+    return "".join(doubts_of(findings, Look(1, maps.astype(np.uint8)), inspector.models["grains"], picture))
 
 
-@pytest.mark.parametrize(("found", "is_doubted"), [(20, False), (19, False), (10, True)])
-def test_what_the_network_half_sees_raises_a_doubt(inspector, found, is_doubted):
-    picture, findings = seeds(found)
-    confidence = np.where(findings.labels > 0, 255, 110 * (picture > 128)).astype(np.uint8)
-    look = Look(1, np.stack([confidence, confidence, np.full_like(confidence, 118)]))
-    assert bool(network_doubts(findings, look, inspector.models["grains"])) == is_doubted
+@pytest.mark.parametrize("found", [20, 19])
+def test_a_clear_count_raises_no_doubt(inspector, found):
+    assert doubt(inspector, found, half_seen=110) == ""
+
+
+@pytest.mark.parametrize(
+    ("seen", "reason"),
+    [
+        ({"found": 12}, "8 more spots"),
+        ({"found": 6}, "14 more spots"),
+        ({"found": 10, "half_seen": 110}, "was not made out"),
+        ({"found": 20, "core": 130}, "unclear where one ends"),
+        ({"found": 20, "size": 50}, "3.4 px wide"),
+    ],
+)
+def test_a_doubt_names_its_reason(inspector, seen, reason):
+    assert reason in doubt(inspector, **seen)
 
 
 def test_a_mixed_lot_keeps_both_its_ends(inspector):
@@ -100,4 +113,4 @@ def test_only_the_parts_of_one_seed_are_rejoined(second, count):
         cv2.ellipse(labels, *second, 0, 0, 360, 5, -1)
     else:
         labels[:, :63] *= 5
-    assert rejoined(Findings(labels, np.ones(5))).labels.max() == count
+    assert rejoined(labels)[0].max() == count

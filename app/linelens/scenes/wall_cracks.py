@@ -30,7 +30,9 @@ class _Gap:
     def truth(self) -> Mask:
         """However thin, a crack is marked a pixel or two wide."""
         spine = np.zeros(self.cover.shape, np.uint8)
-        cv2.polylines(spine, [np.round((path - 0.5) * 16).astype(np.int32) for path in self.paths], False, 255, 1, cv2.LINE_AA, 4)
+        cv2.polylines(
+            spine, [np.round((path - 0.5) * 16).astype(np.int32) for path in self.paths], False, 255, 1, cv2.LINE_AA, 4
+        )
         truth: Mask = (self.cover > 0.3) | (spine > 20)
         return truth
 
@@ -65,7 +67,9 @@ def _crack(rng: Rng, wall: Wall, materials: Materials) -> Cracked:
     shape = (wall.canvas.shape[0], wall.canvas.shape[1])
     if wall.strength is not None and chance(rng, 0.15 if wall.is_glazed else 0.58):
         path, width = stepped(rng, wall.strength), log_uniform(rng, 1.8, 6 if wall.is_glazed else 20)
-        gap = _pulled_apart(rng, shape, path, width) if chance(rng, 0.5) else _torn(rng, shape, [(path, min(width, 12))])
+        gap = (
+            _pulled_apart(rng, shape, path, width) if chance(rng, 0.5) else _torn(rng, shape, [(path, min(width, 12))])
+        )
         return _deep(rng, wall.canvas, gap)
     if materials.cracks and chance(rng, 0.25) and (real := _pasted(rng, wall, materials.cracks)):
         return real

@@ -1,4 +1,4 @@
-"""Reasons not to trust a count. Each compares what was left over with what was found."""
+"""Reasons not to trust a count."""
 
 import cv2
 import numpy as np
@@ -17,6 +17,9 @@ _MOST_UNSEEN = 0.15
 """Of a frame in which nothing was found."""
 _LEAST_WIDTH = 0.25
 """Of the model's `object_px`."""
+_HALFWAY_LEVELS = (60, 200)
+_MOST_UNDECIDED = 0.3
+_LOOKALIKE_WIDTH_PX = 9
 _LOOKALIKE_PIXELS = 2e5
 _COLOUR_BINS = 16
 _LEAST_ODDS = 5
@@ -24,42 +27,55 @@ _LEAST_ODDS = 5
 _LEAST_LOOKALIKES = 4
 
 
-def network_doubts(found: Findings, main: Look, model: Model) -> list[str]:
-    """Where the network half sees much beside the objects, or sees them only at a scale that it cannot reach."""
-    if model.card.object_px is None:
+def doubts_of(found: Findings, main: Look, model: Model, picture: Grey | Rgb | None = None) -> list[str]:
+    """The first reason that holds. Given the frame's picture, its colours are asked too."""
+    if (known_width := model.card.object_px) is None:
         return []
-    confidence = plane(main, model, "mask")
+    confidence, width = plane(main, model, "mask"), usual_width(main, model) or known_width
     is_found = resized_labels(found.labels, confidence.shape) > 0
-    width = usual_width(main, model) or model.card.object_px
+    count = 0 if found.scores is None else len(found.scores)
+    doubt = _left_over(confidence, is_found, width)
+    if not doubt and count and width < _LEAST_WIDTH * known_width:
+        doubt = f"The objects are about {width / main.scale:.1f} px wide, too small to tell apart. Move closer."
+    if not doubt and count and "core" in model.card.outputs:
+        doubt = _undecided(plane(main, model, "core"), is_found, width)
+    if not doubt and count >= _LEAST_LOOKALIKES and picture is not None:
+        doubt = _lookalikes(picture, is_found, width, count)
+    return [doubt] if doubt else []
+
+
+def _left_over(confidence: Grey, is_found: Mask, width: float) -> str | None:
+    """Where the network half sees much beside the objects."""
     # What the frame cuts is often only half seen, and is not measured anyway.
     margin = min(round(width), min(confidence.shape) // 8) + 1
-    left_over = np.count_nonzero(_solid(confidence > _HINT_LEVEL, is_found, width)[margin:-margin, margin:-margin])
+    left_over = np.count_nonzero(_solid((confidence > _HINT_LEVEL) & ~is_found, width)[margin:-margin, margin:-margin])
     explained = np.count_nonzero(is_found)
-    if left_over > (_MOST_LEFT_OVER * explained + width**2 if explained else _MOST_UNSEEN * confidence.size):
-        share = left_over / (left_over + explained)
-        return [f"{share:.0%} of what looks like objects was not made out, so the count may be too low."]
-    if explained and width < _LEAST_WIDTH * model.card.object_px:
-        return [f"The objects are about {width / main.scale:.1f} px wide, too small to tell apart. Move closer."]
-    return []
+    if left_over <= (_MOST_LEFT_OVER * explained + width**2 if explained else _MOST_UNSEEN * confidence.size):
+        return None
+    share = left_over / (left_over + explained)
+    return f"{share:.0%} of what looks like objects was not made out, so the count may be too low."
 
 
-def lookalike_doubts(found: Findings, main: Look, picture: Grey | Rgb) -> list[str]:
+def _undecided(core: Grey, is_found: Mask, width: float) -> str | None:
+    """A core falls steeply to its seam. Where it stays halfway, objects have been split or joined by chance."""
+    is_halfway = cv2.inRange(core, *_HALFWAY_LEVELS).astype(bool) & is_found
+    share = np.count_nonzero(_solid(is_halfway, width)) / max(np.count_nonzero(is_found), 1)
+    if share <= _MOST_UNDECIDED:
+        return None
+    return f"In {share:.0%} of the objects' area it is unclear where one ends, so the count may be wrong."
+
+
+def _lookalikes(picture: Grey | Rgb, is_found: Mask, width: float, count: int) -> str | None:
     """A second opinion that owes nothing to the network: spots of the objects' own colours and size."""
-    count = 0 if found.scores is None else len(found.scores)
-    if count < _LEAST_LOOKALIKES:
-        return []
-    shape = scaled_shape(picture.shape, min(main.scale, scale_within(picture, _LOOKALIKE_PIXELS)))
-    small, is_found = as_rgb(resized(picture, shape)), resized_labels(found.labels, shape) > 0
+    shape = scaled_shape(is_found.shape, min(_LOOKALIKE_WIDTH_PX / width, scale_within(is_found, _LOOKALIKE_PIXELS)))
+    small, is_found = as_rgb(resized(picture, shape)), resized_labels(is_found.view(np.uint8), shape).view(bool)
     area = np.count_nonzero(is_found) / count
-    is_alike = _in_objects_colours(small, is_found)
-    spots = _solid(is_alike, is_found, area**0.5)
+    spots = _solid(_in_objects_colours(small, is_found) & ~is_found, area**0.5)
     areas = cv2.connectedComponentsWithStats(spots.view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
-    lookalikes = int(np.count_nonzero((areas > 0.4 * area) & (areas < 3 * area)))
-    if lookalikes < max(_LEAST_LOOKALIKES, _MOST_LEFT_OVER * count):
-        return []
-    return [
-        f"{lookalikes} more spots have the colour and size of the {count} objects found, so the count may be too low."
-    ]
+    alike = int(np.count_nonzero((areas > 0.4 * area) & (areas < 3 * area)))
+    if alike < max(_LEAST_LOOKALIKES, _MOST_LEFT_OVER * count):
+        return None
+    return f"{alike} more spots have the colour and size of the {count} objects found, so the count may be too low."
 
 
 def _in_objects_colours(picture: Rgb, is_found: Mask) -> Mask:
@@ -74,8 +90,8 @@ def _in_objects_colours(picture: Rgb, is_found: Mask) -> Mask:
     return mask
 
 
-def _solid(mask: Mask, is_found: Mask, width: float) -> Mask:
-    """The mask beside the found objects, without the seams and specks that are much thinner than one."""
+def _solid(mask: Mask, width: float) -> Mask:
+    """The mask without the seams and specks that are much thinner than an object."""
     side = max(2, round(width / 3))
-    solid: Mask = cv2.morphologyEx((mask & ~is_found).view(np.uint8), cv2.MORPH_OPEN, np.ones((side, side))).view(bool)
+    solid: Mask = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((side, side))).view(bool)
     return solid

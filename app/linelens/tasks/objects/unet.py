@@ -12,7 +12,7 @@ from linelens.inference.model import Model
 from linelens.results.findings import Findings
 from linelens.results.labels import only, pieces_of, statistics
 from linelens.tasks.objects.combine import Sighting, combined
-from linelens.tasks.objects.doubts import lookalike_doubts, network_doubts
+from linelens.tasks.objects.doubts import doubts_of
 from linelens.tasks.objects.enlarge import at_full_size
 from linelens.tasks.objects.flood import flooded
 from linelens.tasks.objects.fragments import rejoined
@@ -36,24 +36,25 @@ def find(frame: Frame, options: NetworkOptions, model: Model) -> Findings:
     """Objects by a U-Net (Ronneberger et al. 2015) whose cores seed a watershed.
 
     1. Look at the frame at the scale that suits most objects, and again where some are far larger or smaller.
-    2. In each look, grow the cores over the mask.
-    3. Take each object from the look that saw it best, and rejoin those that a mark has split.
-    4. Doubt the count where much that looks like an object is left over.
+    2. In each look, grow the cores over the mask, and rejoin the objects that a mark has split.
+    3. Take each object from the look that saw it best.
+    4. Doubt the count where much is left over, or the network cannot tell the objects apart.
     """
-    found, main = sighted(frame, options, model)
-    found = rejoined(found)
-    return replace(found, doubts=network_doubts(found, main, model) or lookalike_doubts(found, main, frame.picture))
+    found, main = sighted(frame, options, model, are_rounded=True)
+    return replace(found, doubts=doubts_of(found, main, model, frame.picture))
 
 
-def sighted(frame: Frame, options: NetworkOptions, model: Model) -> tuple[Findings, Look]:
+def sighted(frame: Frame, options: NetworkOptions, model: Model, are_rounded: bool = False) -> tuple[Findings, Look]:
     """The objects of all looks, and the main look."""
     looks, shape = looks_at(frame.picture, model, options.size_px), (frame.height, frame.width)
-    main, *others = (separated(look, model.card, options.threshold, shape) for look in looks)
+    main, *others = (separated(look, model.card, options.threshold, shape, are_rounded) for look in looks)
     return combined(main, others), looks[0]
 
 
-def separated(look: Look, card: Card, least_confidence: float | None, shape: tuple[int, int]) -> Sighting:
-    """`shape` is the frame's."""
+def separated(
+    look: Look, card: Card, least_confidence: float | None, shape: tuple[int, int], are_rounded: bool = False
+) -> Sighting:
+    """`shape` is the frame's. Rounded objects can be told from their fragments by shape."""
     planes = dict(zip(card.outputs, look.maps, strict=True))
     confidence, core = _mask_and_core(planes)
     threshold = 255 * (least_confidence or card.threshold)
@@ -64,6 +65,9 @@ def separated(look: Look, card: Card, least_confidence: float | None, shape: tup
         is_real = _real_cores(markers, planes["core"], widths)
         markers, count, widths = only(markers, is_real), int(is_real.sum()), widths[is_real]
     labels = flooded(markers, core, mask)
+    if are_rounded:
+        labels, is_kept = rejoined(labels)
+        count, widths = int(is_kept.sum()), widths[is_kept]
     classes = None
     if "class" in planes:
         votes = np.moveaxis(look.maps[np.array(card.outputs) == "class"], 0, -1)

@@ -6,7 +6,7 @@ from linelens.frames.frame import Frame
 from linelens.inference.model import Model
 from linelens.results.findings import Findings
 from linelens.tasks.objects import unet
-from linelens.tasks.objects.doubts import network_doubts
+from linelens.tasks.objects.doubts import doubts_of
 from linelens.tasks.pv.lattice import fit_lattice
 from linelens.tasks.pv.options import ModuleOptions
 
@@ -19,4 +19,4 @@ def find(frame: Frame, options: UnetOptions, model: Model) -> Findings:
     """The U-Net's objects, fitted with four corners each and numbered within their tables."""
     candidates, main = unet.sighted(frame, options, model)
     found = fit_lattice(candidates, frame.picture)
-    return replace(found, doubts=found.doubts + network_doubts(found, main, model))
+    return replace(found, doubts=found.doubts + doubts_of(found, main, model))
