@@ -16,6 +16,6 @@ def _mixed(shares: Mapping[Generator, float]) -> Generator:
     return generate
 
 
-ARRAYS = _mixed({pv_scene: 0.42, close_scene: 0.26, steep_scene: 0.32})
+ARRAYS = _mixed({pv_scene: 0.4, close_scene: 0.2, steep_scene: 0.4})
 MICROGRAPHS = _mixed({cell_scene: 0.5, chamber_scene: 0.5})
 SURFACES = _mixed({crack_scene: 0.22, wall_scene: 0.78})

@@ -29,7 +29,7 @@ def random_site(rng: Rng) -> Site:
     row_gap = gap if chance(rng, 0.65) else size * rng.uniform(0.05, 0.22)
     down = Axis(sides[1], row_gap, rows, sides[1] * rows * log_uniform(rng, 0.15, 1.8))
     tables = (int(rng.integers(1, 3)), int(rng.integers(1, 3))) if chance(rng, 0.3) else None
-    missing = tuple((int(rng.integers(1, rows + 1)), int(rng.integers(1, 12))) for _ in range(rng.poisson(0.3)))
+    missing = tuple((int(rng.integers(1, rows + 1)), int(rng.integers(1, 12))) for _ in range(rng.poisson(1.2)))
     angle = rng.normal(0, 0.06) if chance(rng, 0.6) else rng.uniform(0, np.pi)
     return Site(along, down, angle, rng.uniform(0, 0.3) * rng.random(), rng.uniform(-0.02, 0.08), tables, missing)
 
@@ -58,7 +58,7 @@ def steep_site(rng: Rng, shape: Shape) -> Site:
     down = Axis(sides[1], gaps[1], rows, sides[1] * log_uniform(rng, 0.08, 1))
     angle = rng.normal(0, 0.12) + np.pi / 2 * chance(rng, 0.25) if chance(rng, 0.6) else rng.uniform(0, np.pi)
     convergence = rng.uniform(0.4, 1.3) if kind == "table" else rng.uniform(0.5, 1.6)
-    slant = Slant(rng.uniform(0.3, 0.95), convergence, rng.normal(0, 0.18) * chance(rng, 0.5))
+    slant = Slant(rng.uniform(0.25, 0.9), convergence, rng.normal(0, 0.18) * chance(rng, 0.5))
     tables = {"table": (1, int(rng.choice((1, 1, 2)))), "strip": (1, 12), "field": None}[kind]
     return Site(along, down, angle, barrel=rng.uniform(-0.02, 0.05), tables=tables, slant=slant)
 
@@ -68,7 +68,7 @@ def close_scene(rng: Rng, shape: Shape, materials: Materials) -> Scene:
 
 
 def steep_scene(rng: Rng, shape: Shape, materials: Materials) -> Scene:
-    scene = _scene(rng, shape, materials, steep_site(rng, shape), thermal_share=0.45, is_bare=chance(rng, 0.08))
+    scene = _scene(rng, shape, materials, steep_site(rng, shape), thermal_share=0.35, is_bare=chance(rng, 0.08))
     # Near the horizon modules melt together. Taught as separate, they would make the network unsure of all.
     thick = cv2.erode((~borders(scene.labels) & (scene.labels > 0)).view(np.uint8), np.ones((3, 3)))
     is_thin = np.bincount(scene.labels.ravel(), thick.ravel()) < 0.2 * np.bincount(scene.labels.ravel())
