@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from linelens.frames.encode import encode
+from linelens.inference.twin import twin_of
 from linelens.scenes.parts import part_scene
 from linelens.scenes.samples import sample
 from linelens.scenes.scene import Materials
@@ -87,6 +88,7 @@ def test_a_slim_network_learns_from_a_lean_one(folder):
     start = ("grains", "grains", "--start", "models/teacher.pt")
     slim = train(folder, "pupil", *start, "--architecture", "slim", "--steps", 10)
     taught, learned = (card["scores"]["grains, held out"]["f1_50"] for card in (lean, slim))
+    assert [bool(twin_of((folder / f"models/{name}.onnx").read_bytes())) for name in ("teacher", "pupil")] == [1, 0]
     assert (slim["training"]["architecture"], learned > 0.8 * taught > 0.4) == ("slim", True)
     assert train(folder, "heir", *start, "--steps", 1)["training"]["architecture"] == "lean"
 

@@ -11,18 +11,24 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from linelens import cores
 from linelens.arrays import Array
+from linelens.inference.device import Device, open_session
 from linelens.training.mobile import MobileUNet
 from linelens.training.networks import LeanUNet
 
 _FOLD = 4
 _SUREST_LOGIT = 6.3
 """Beyond it a probability is 0 or 255 in 8 bits anyway, and the steps are better spent within."""
+_CHECKED_BATCHES = 3
+_MOST_STRAYING = 0.2
+"""As a share of the masks' area. Hairlines, which are all rim, come to half of it."""
 _OPERATORS = ["Conv", "Add", "Relu", "Clip", "Concat", "Reshape", "Transpose"]
 
 
@@ -42,8 +48,12 @@ def aligned(network: LeanUNet) -> LeanUNet:
     return twin
 
 
-def quantised(path: Path, batches: Iterable[Array]) -> bytes:
-    """The graph in that file, with each layer's range taken from these batches of pictures. It overwrites the file."""
+def quantised(path: Path, batches: list[Array]) -> bytes | None:
+    """The graph in that file, with each layer's range taken from these batches of pictures. It overwrites the file.
+
+    None if its masks stray from the float graph's.
+    """
+    exact = _masks(path, batches)
     # The library advises a step that only other exporters' graphs need.
     logging.disable(logging.WARNING)
     try:
@@ -60,7 +70,13 @@ def quantised(path: Path, batches: Iterable[Array]) -> bytes:
         )
     finally:
         logging.disable(logging.NOTSET)
-    return path.read_bytes()
+    is_true = np.abs(_masks(path, batches) - exact).sum() < _MOST_STRAYING * exact.sum()
+    return path.read_bytes() if is_true else None
+
+
+def _masks(path: Path, batches: list[Array]) -> Array:
+    session = open_session(path.read_bytes(), Device("cpu"), cores.available())
+    return np.concatenate([session.run(None, {"pictures": batch})[0][:, 0] for batch in batches[:_CHECKED_BATCHES]])
 
 
 class _Folded(nn.Module):

@@ -174,7 +174,7 @@ class SegmenterCourse(FinderCourse):
         served = _Served(aligned(network), middle=round(_MIDDLE_LEVEL)).eval()
         traced(served, self.probes()[0], self.output_names, self.card.kind, scratch)
         rng = np.random.default_rng(self.plan.seed)
-        return quantised(scratch, (self.batch(rng)[0][:_BATCH] for _ in range(_RANGE_BATCHES)))
+        return quantised(scratch, [self.batch(rng)[0][:_BATCH] for _ in range(_RANGE_BATCHES)])
 
     def calibrate(self, model: Model) -> dict[str, Any]:
         if not (levels := self.plan.trainable.thresholds):

@@ -5,15 +5,13 @@ from pathlib import Path
 
 import torch
 from rich.console import Console
-from torch import nn
 
 from linelens.datasets.folder import Dataset, read_class_folders, read_dataset
 from linelens.errors import DatasetError, ModelError
 from linelens.inference.card import Card, Source, Training, write_card
-from linelens.inference.model import Model
 from linelens.training.anomalies import AnomalyCourse
 from linelens.training.classifier import ClassifierCourse
-from linelens.training.course import Course, Scores, weights_file
+from linelens.training.course import Course, weights_file
 from linelens.training.export import export
 from linelens.training.inception import InceptionCourse
 from linelens.training.loop import Loop
@@ -33,7 +31,6 @@ _COURSES: dict[str, Callable[[Plan, list[Dataset]], Course]] = {
     "maskrcnn": MaskRcnnCourse,
 }
 _OWN_COURSES: dict[tuple[str, str], Callable[[Plan, list[Dataset]], Course]] = {("pv", "classifier"): AnomalyCourse}
-_MOST_TWIN_LOSS = 0.01
 
 
 def train(plan: Plan, console: Console) -> Path:
@@ -70,9 +67,10 @@ def _learn(plan: Plan, datasets: list[Dataset], draft: Path, console: Console) -
         f"Training {plan.name} on {loop.device}, from {course.started_from or course.backbone or 'random weights'}."
     )
     loop.run()
-    model, scores = _finished(course, loop.network, draft)
+    card = course.card.model_copy(update=course.calibrate(export(course, loop.network, course.card, draft)))
+    model = export(course, loop.network, card, draft, course.twin(loop.network, draft))
     plot_samples(course.illustrate(model), plan.workspace / "samples.png")
-    if model.card.kind == "segmenter":
+    if card.kind == "segmenter":
         # Half precision halves the file, and is ample for a start.
         weights = {
             name: each.cpu().half() if each.ndim > 1 else each.cpu() for name, each in loop.network.state_dict().items()
@@ -88,19 +86,9 @@ def _learn(plan: Plan, datasets: list[Dataset], draft: Path, console: Console) -
         device=loop.device,
         command=plan.command,
     )
-    return model.card.model_copy(update={"data": course.inherited_data, "scores": scores, "training": training})
-
-
-def _finished(course: Course, network: nn.Module, draft: Path) -> tuple[Model, Scores]:
-    """The calibrated model and its held-out scores. It keeps an 8-bit twin only if that scores as well."""
-    card = course.card.model_copy(update=course.calibrate(export(course, network, course.card, draft)))
-    twin = course.twin(network, draft)
-    quick = course.score(export(course, network, card, draft, twin)) if twin else None
-    model = export(course, network, card, draft)
-    exact = course.score(model)
-    if quick is not None and course.merit(quick) >= course.merit(exact) - _MOST_TWIN_LOSS:
-        return export(course, network, card, draft, twin), quick
-    return model, exact
+    return model.card.model_copy(
+        update={"data": course.inherited_data, "scores": course.score(model), "training": training}
+    )
 
 
 def _datasets(plan: Plan) -> list[Dataset]:

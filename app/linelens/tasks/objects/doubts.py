@@ -19,6 +19,8 @@ _LEAST_WIDTH = 0.25
 """Of the model's `object_px`."""
 _HALFWAY_LEVELS = (60, 200)
 _MOST_UNDECIDED = 0.3
+_ONE_ODD_OBJECT = 5
+"""The undecided area that a coin among a few seeds may have, against the square of their width."""
 _LOOKALIKE_WIDTH_PX = 9
 _LOOKALIKE_PIXELS = 2e5
 _COLOUR_BINS = 16
@@ -59,10 +61,10 @@ def _left_over(confidence: Grey, is_found: Mask, width: float) -> str | None:
 def _undecided(core: Grey, is_found: Mask, width: float) -> str | None:
     """A core falls steeply to its seam. Where it stays halfway, objects have been split or joined by chance."""
     is_halfway = cv2.inRange(core, *_HALFWAY_LEVELS).astype(bool) & is_found
-    share = np.count_nonzero(_solid(is_halfway, width)) / max(np.count_nonzero(is_found), 1)
-    if share <= _MOST_UNDECIDED:
+    area, whole = np.count_nonzero(_solid(is_halfway, width)), np.count_nonzero(is_found)
+    if area <= max(_MOST_UNDECIDED * whole, _ONE_ODD_OBJECT * width**2):
         return None
-    return f"In {share:.0%} of the objects' area it is unclear where one ends, so the count may be wrong."
+    return f"In {area / whole:.0%} of the objects' area it is unclear where one ends, so the count may be wrong."
 
 
 def _lookalikes(picture: Grey | Rgb, is_found: Mask, width: float, count: int) -> str | None:

@@ -9,7 +9,7 @@ from linelens.results.regions import Regions
 
 _LARGEST = 1.3
 """Against the usual object. Two whole ones side by side can be convex too, but they are twice as large."""
-_LEAST_SOLIDITY = 0.93
+_LEAST_SOLIDITY = 0.87
 
 
 def rejoined(labels: LabelMap) -> tuple[LabelMap, Array]:
