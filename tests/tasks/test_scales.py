@@ -36,7 +36,7 @@ PAIR = [(10, 10, 30, 30), (30, 10, 50, 30)]
         (sighting([(10, 10, 50, 30)], [0.3]), sighting(PAIR, [1, 1]), [400, 400]),
         (sighting([(10, 10, 50, 30)], [1.4]), sighting(PAIR, [1, 1]), [800]),
         (sighting([(10, 10, 50, 30)], [1], overgrown=True), sighting(PAIR, [1.5, 1.5]), [400, 400]),
-        (sighting(PAIR, [4, 4]), sighting([(10, 10, 50, 30)], [1]), [800]),
+        (sighting(PAIR, [4.2, 4.2]), sighting([(10, 10, 50, 30)], [3.9]), [800]),
         (sighting([(10, 10, 50, 30)], [0.3]), sighting(PAIR, [1, 1], score=0.6), [800]),
         (sighting([], []), sighting(PAIR, [1, 1], support=0.1), []),
         (sighting([], []), sighting(PAIR, [1, 1], window=(0, 0, 50, 60)), [400]),

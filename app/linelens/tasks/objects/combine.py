@@ -16,6 +16,8 @@ _LEAST_SUPPORT = 0.3
 _OVERGROWN_MISFIT = 1
 _MAIN_LEAD = 0.15
 """Between two looks that suit an object about equally, the main one wins."""
+_UNDERRATED = 0.5
+"""The network gives all very large objects about the same size, so they suit the main look less than it says."""
 
 
 @dataclass
@@ -49,7 +51,8 @@ def combined(main: Sighting, others: list[Sighting]) -> Findings:
         return main.findings
     shape = main.findings.labels.shape
     sightings = [main, *others]
-    ranks = [np.where(main.is_in_range, -1, main.misfits - _MAIN_LEAD)]
+    lead = np.where(main.sizes > LARGEST, -_UNDERRATED, _MAIN_LEAD)
+    ranks = [np.where(main.is_in_range, -1, main.misfits - lead)]
     ranks += [np.where(_is_credible(other, shape), other.misfits, np.inf) for other in others]
     claims = sorted(
         (rank, number, index) for number, own in enumerate(ranks) for index, rank in enumerate(own) if rank < np.inf

@@ -21,7 +21,7 @@ from linelens.tasks.task import Options
 
 _CORE_LEVEL = 140
 _LEAST_PEAK = 190
-_LEAST_CORE_AREA, _MOST_AREA = 0.04, 6
+_LEAST_CORE_AREA, _MOST_AREA = 0.04, 10
 """Of an object's core, and of all of it, against the square of its width."""
 
 
