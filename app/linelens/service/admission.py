@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 from linelens.deadline import Deadline
 from linelens.errors import BadRequestError, SlowUploadError, TooLargeError, UnavailableError
 from linelens.service.digest import check_digests, stated_digests
+from linelens.service.jobs import Hold
 from linelens.service.settings import Settings
 from linelens.workers.calls import Patience
 from linelens.workers.pool import Workers
@@ -22,6 +23,8 @@ from linelens.workers.pool import Workers
 Answer = TypeVar("Answer")
 
 _SLOWEST_BYTES_PER_S = 50_000
+_LEAST_WAIT_CHECKED_S = 0.1
+"""Asking whether the client has left costs a tenth of this process's work on a frame, and few leave sooner."""
 _PAST_DEADLINE_S = 10
 """A late analysis stops by itself after its current stage. That stage may be compiling a kernel, which must end."""
 
@@ -51,10 +54,12 @@ class Budget:
 class PixelBudget:
     """Frames wait for their share in order of arrival, so that small ones cannot starve a large one."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, workers: int = 1) -> None:
         self.limit = settings.max_megapixels * 1e6
         """Of one frame."""
         self._shared = (settings.shared_megapixels or settings.max_megapixels) * 1e6
+        self.advance = int(min(1e6, self._shared / (4 * workers)))
+        """What each frame is given before its size is known. Most need no more, and so need not ask."""
         self._used, self._changed = 0, threading.Condition()
         self._queue: list[object] = []
 
@@ -89,7 +94,7 @@ class Admission:
     def __init__(self, settings: Settings, workers: Workers) -> None:
         self._settings, self._workers = settings, workers
         self.frames = Budget(workers.count + settings.queue, "waiting frames")
-        self.pixels = PixelBudget(settings)
+        self.pixels = PixelBudget(settings, workers.count)
         self._bytes = Budget(2 * settings.max_body_mb * 1e6, "uploads")
         self._free_workers = asyncio.Semaphore(workers.count)
         self.pool = ThreadPoolExecutor(workers.count, thread_name_prefix="linelens-frame")
@@ -139,7 +144,7 @@ class Admission:
             began = time.perf_counter()
             async with self._free_workers:
                 waited = time.perf_counter() - began
-                if request and waited > 0.002 and await request.is_disconnected():
+                if request and waited > _LEAST_WAIT_CHECKED_S and await request.is_disconnected():
                     raise BadRequestError("The client left before its frame's turn.")
                 return await asyncio.get_running_loop().run_in_executor(self.pool, work, waited)
 
@@ -154,14 +159,20 @@ class Admission:
         """For the work of `run`: do one of `service.jobs` within the budget of pixels and the time allowed."""
         timeout, patience = self._settings.analysis_timeout, Patience()
 
-        def allow(pixels: int) -> None:
+        def hold(pixels: int) -> None:
+            holding.close()
+            holding.enter_context(self.pixels.held(pixels))
             left = limit.seconds_left() + _PAST_DEADLINE_S if limit else math.inf
             patience.seconds = patience.spent + min(timeout * max(pixels / 1e6, 1), max(left, _PAST_DEADLINE_S))
 
-        def hold(pixels: int) -> None:
-            holding.enter_context(self.pixels.held(pixels))
-            allow(pixels)
-
-        allow(0)
         with ExitStack() as holding:
-            return self._workers.call(job, subject, *arguments, patience=patience, hold=hold, **callbacks)
+            hold(advance := self.pixels.advance)
+            arguments = (job, advance, *arguments)
+            return self._workers.call(_with_advance, subject, *arguments, patience=patience, hold=hold, **callbacks)
+
+
+def _with_advance(
+    subject: object, job: Callable[..., Answer], advance: int, *arguments: Any, hold: Hold, **callbacks: Any
+) -> Answer:
+    """In the worker."""
+    return job(subject, *arguments, hold=lambda pixels: hold(pixels) if pixels > advance else None, **callbacks)

@@ -1,6 +1,7 @@
 """Prometheus metrics."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -22,6 +23,7 @@ class Metrics:
         self.stages = Histogram(
             "linelens_stage_seconds", "Time by stage.", ("task", "stage"), registry=registry, buckets=_BUCKETS
         )
+        self._stage = cache(self.stages.labels)
         self.queue = Gauge("linelens_queue_frames", "Frames waiting or being analysed.", registry=registry)
         self.undelivered = Gauge(
             "linelens_undelivered_results", "Results not yet delivered.", ("target",), registry=registry
@@ -36,7 +38,7 @@ class Metrics:
 
     def observe(self, reply: Mapping[str, Any]) -> None:
         for stage, milliseconds in reply.get("timings_ms", {}).items():
-            self.stages.labels(reply.get("task", "recipe"), stage).observe(milliseconds / 1000)
+            self._stage(reply.get("task", "recipe"), stage).observe(milliseconds / 1000)
         if "verdict" in reply:
             self.verdicts.labels(reply["recipe"]["name"], reply["verdict"]).inc()
 

@@ -6,6 +6,7 @@ that holds it, and it does not count against /dev/shm, which has 64 MB in a cont
 
 import io
 import os
+import select
 from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing import Pipe
@@ -64,7 +65,7 @@ class Channel:
     def poll(self, seconds: float = 0) -> bool:
         """Whether `receive` would return or raise at once."""
         with _closing_told():
-            return self._pipe.poll(seconds)
+            return _is_readable(self._pipe, seconds)
 
     def close(self) -> None:
         for end in self._ends():
@@ -85,6 +86,15 @@ class Channel:
                 return _IN_MEMORY
         dump(message, whole := io.BytesIO())
         return whole.getvalue()
+
+
+def _is_readable(pipe: Connection, seconds: float) -> bool:
+    if not hasattr(select, "poll"):
+        return pipe.poll(seconds)
+    # `Connection.poll` builds a selector each time, which shows in the main process's share of a request.
+    poller = select.poll()
+    poller.register(pipe, select.POLLIN)
+    return bool(poller.poll(1000 * seconds))
 
 
 def _from_its_start(memory: Connection, mode: str) -> Any:
@@ -115,4 +125,4 @@ class Flag:
         self._value = value
 
     def is_set(self) -> bool:
-        return self._reader.poll()
+        return _is_readable(self._reader, 0)
