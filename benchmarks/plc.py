@@ -12,11 +12,20 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from harness import PORT, ROOT, frame_of, row, served, table
+from harness import PORT, frame_of, row, served, table
 
 MODBUS_PORT, OPCUA_PORT = PORT + 1, PORT + 2
 PARTS = 230
 POLL_S = 0.0005
+_MOST_S = 120
+"""For one row."""
+
+# The way to the PLC does not depend on the method, and with a network these 920 parts would take minutes.
+_RECIPE = """
+task = "regions"
+limits = [{ field = "count", min = 1 }]
+plc = { stations = [{ number = 1 }], measurements = ["count"] }
+"""
 
 _TIMED_SERVICE = """
 import sys, time
@@ -48,16 +57,23 @@ def _camera(path: str, pause_s: float) -> None:
             time.sleep(pause_s)
 
 
+def _is_wanted(seen: dict[int, float], began: float) -> bool:
+    if time.monotonic() > began + _MOST_S:
+        raise TimeoutError(f"The PLC saw only {len(seen)} of {PARTS} results in {_MOST_S} s.")
+    return len(seen) < PARTS
+
+
 def _by_modbus() -> dict[int, float]:
     """When each journal id was first read."""
     seen: dict[int, float] = {}
-    with socket.create_connection(("127.0.0.1", MODBUS_PORT)) as plc:
+    with socket.create_connection(("127.0.0.1", MODBUS_PORT), _MOST_S) as plc:
+        began = time.monotonic()
 
         def ask(function: int, register: int, value: int) -> bytes:
             plc.sendall(struct.pack(">3H2B2H", 1, 0, 6, 1, function, register, value))
             return plc.recv(300)[9:]
 
-        while len(seen) < PARTS:
+        while _is_wanted(seen, began):
             sequence, journal_id = struct.unpack_from(">14xH8xI", ask(3, 0, 78))
             if sequence:
                 seen[journal_id] = time.monotonic()
@@ -77,9 +93,11 @@ async def _by_opcua(data: Path) -> dict[int, float]:
     client.set_user("linelens")
     client.set_password((data / "opcua-password").read_text().strip())
     await client.set_security_string(f"Basic256Sha256,SignAndEncrypt,{data}/opcua-certificate.der,{data}/opcua-key.pem")
+    client.session_timeout = 1000 * _MOST_S
     async with client:
+        began = time.monotonic()
         *read, acknowledge = (client.get_node(f"ns=2;s=Station1.{n}") for n in ("Sequence", "JournalId", "Acknowledge"))
-        while len(seen) < PARTS:
+        while _is_wanted(seen, began):
             sequence, journal_id = await client.read_values(read)
             if sequence:
                 seen[journal_id] = time.monotonic()
@@ -102,12 +120,14 @@ def plc() -> None:
     table("Protocol", "Other frames", "Readable: median, ms", "p99", "Read: median, ms", "p99", "Read within 5 ms")
     with tempfile.TemporaryDirectory() as folder:
         data, times = Path(folder), Path(folder, "commits")
+        (data / "recipes").mkdir()
+        (data / "recipes/parts.toml").write_text(_RECIPE)
         flags = ("--port", PORT, "--modbus-port", MODBUS_PORT, "--opcua-port", OPCUA_PORT, "--data", data)
-        command = [sys.executable, "-c", _TIMED_SERVICE, times, "serve", "--recipes", ROOT / "recipes", *flags]
+        command = [sys.executable, "-c", _TIMED_SERVICE, times, "serve", "--recipes", data / "recipes", *flags]
         with served(command, "/readyz"):
             for name, poll in (("Modbus", _by_modbus), ("OPC UA, encrypted", lambda: asyncio.run(_by_opcua(data)))):
                 for others in (False, True):
-                    jobs = [("/inspect/wheat", 0.02), *([("/segment/grains", 0)] * others)]
+                    jobs = [("/inspect/parts", 0.005), *([("/segment/grains", 0)] * others)]
                     cameras = [multiprocessing.Process(target=_camera, args=job, daemon=True) for job in jobs]
                     for camera in cameras:
                         camera.start()
