@@ -9,7 +9,11 @@ x-service: &service
   restart: unless-stopped
   stop_grace_period: 70s
   environment:
+    # The console saves in the volume, and what changes in ./recipes is copied there.
+    - LINELENS_RECIPES=/data/recipes
+    - LINELENS_RECIPES_FROM=/recipes
     - LINELENS_API_KEY
+    - LINELENS_EDIT_KEY
     - LINELENS_MQTT
     - LINELENS_WEBHOOK
     # For a PLC, set these and add its port above; see docs/plc.md.

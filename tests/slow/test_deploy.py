@@ -29,13 +29,14 @@ def test_the_dockerfile_passes_hadolint():
 def test_each_compose_profile_is_valid(profile, more):
     services = yaml.safe_load(output(TOOLS / "docker-compose", "--profile", profile, "config"))["services"]
     assert set(services) == {"linelens", *more}
+    assert can_save(services["linelens"]["environment"])
     mounts = [
         Path(mount["source"]) for each in services.values() for mount in each["volumes"] if mount["type"] == "bind"
     ]
     assert all(path.exists() for path in mounts if path.name != "my-models")
 
 
-@pytest.mark.parametrize(("overlay", "gpus"), [("base", None), ("gpu", 1)])
+@pytest.mark.parametrize(("overlay", "gpus"), [("base", None), ("gpu", 1), ("replicas", None)])
 def test_the_manifests_fit_the_kubernetes_schema(tmp_path, overlay, gpus):
     manifests = output(TOOLS / "kubectl", "kustomize", f"deploy/kubernetes/{overlay}")
     (tmp_path / "all.yaml").write_text(manifests)
@@ -45,6 +46,13 @@ def test_the_manifests_fit_the_kubernetes_schema(tmp_path, overlay, gpus):
     assert container["resources"]["limits"].get("nvidia.com/gpu") == gpus
     flags = output(BIN / "linelens", "serve", "--help")
     assert all(variable["name"] in flags for variable in container["env"])
+    variables = {each["name"]: each.get("value") for each in container["env"]}
+    assert can_save(variables) == (pods["spec"]["replicas"] == 1)
+
+
+def can_save(variables):
+    """Whether recipes lie in the volume, and are supplied from the mount."""
+    return (variables["LINELENS_RECIPES"], variables.get("LINELENS_RECIPES_FROM")) == ("/data/recipes", "/recipes")
 
 
 def test_prometheus_scrapes_with_the_key(tmp_path):

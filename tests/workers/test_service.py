@@ -69,7 +69,7 @@ def running(tmp_path_factory, spots):
     for name in ("recipes", "models"):
         (folder / name).mkdir()
     (folder / "recipes/spots.toml").write_text(RECIPE + '[plc]\nmode = "latest"\nstations = [{ number = 1 }]')
-    flags = ("--recipes", "recipes", "--models", "models", "--modbus-port", free_port(), "--analysis-timeout", 4)
+    flags = ("--recipes-from", "recipes", "--models", "models", "--modbus-port", free_port(), "--analysis-timeout", 4)
     with serving(folder, *flags, "--workers", 2, environment=spots) as server:
         yield server
 
@@ -171,12 +171,23 @@ def test_new_workers_serve_what_is_no_longer_on_disk(line):
     assert (first["count"], second["count"]) == (2, 0)
     (recipes / "part.png").write_bytes(SOUND)
     (recipes / "placed.toml").write_text(f'reference = "part.png"\n{RECIPE}')
-    assert line.get("/inspect/placed").is_success
+    wait_for(lambda: line.get("/inspect/placed").is_success)
     (recipes / "part.png").unlink()
+    wait_for(lambda: "part.png" in line.get("/recipes/placed").text.partition('"fault"')[2])
     shutil.rmtree(line.folder / "models")
     replace_the_workers(line)
     assert (cracks()["model"], cracks()["count"]) == (second["model"], 0)
     assert line.post("/inspect/placed", content=SOUND).json()["verdict"] == "pass"
+
+
+def test_a_recipe_is_saved_beside_a_source_that_stays_as_it_was(line):
+    running, mounted = line.get("/recipes/spots").json(), (line.folder / "recipes/spots.toml").read_text()
+    edit = {"text": mounted.replace("min = 2", "min = 3"), "base": running["hash"]}
+    assert line.put("/recipes/spots", json=edit, headers=line.edit).status_code == 200
+    assert line.post("/inspect/spots", content=SOUND).json()["verdict"] == "fail"
+    assert (line.folder / "recipes/spots.toml").read_text() == mounted
+    (line.folder / "recipes/spots.toml").write_text(f"# Changed in the source.\n{mounted}")
+    wait_for(lambda: line.post("/inspect/spots", content=SOUND).json()["verdict"] == "pass")
 
 
 def test_the_forker_is_replaced_too_and_nothing_outlives_a_killed_service(line):

@@ -19,6 +19,9 @@ def serve(
     port: Annotated[int, setting("port", "The port to listen on.", min=1, max=65535)] = 8000,
     models: ModelFolders = None,
     recipes: Recipes = None,
+    recipes_from: Annotated[
+        Path | None, setting("recipes-from", "A read-only folder whose files are copied to the recipes as they change.")
+    ] = None,
     data: Annotated[Path, setting("data", "Holds the journal, edits and generated keys.")] = Path("linelens-data"),
     device: WorkersDevice = "auto",
     device_index: Annotated[int, setting("device-index", "Which GPU.", min=0)] = 0,
@@ -113,11 +116,12 @@ def serve(
     if not edit_key:
         with suppress(OSError):  # A service that may write nowhere still inspects.
             edit_key, is_edit_key_new = stored_secret(data / "edit-key")
-    if not recipes and (data / OWN_RECIPES).is_dir():
+    if not recipes and (recipes_from or (data / OWN_RECIPES).is_dir()):
         recipes = data / OWN_RECIPES
     settings = Settings(
         models=models or [],
         recipes=recipes,
+        recipes_from=recipes_from,
         data=data,
         device=Device(device, device_index, gpu_memory_mb, fp16, tensorrt_cache, batch_delay_ms),
         api_key=api_key,

@@ -33,7 +33,7 @@ class Versions:
     def cannot_save(self) -> str | None:
         if os.access(self.folder, os.W_OK):
             return None
-        return f"The service may not write to {self.folder}. Make that folder writable to save recipes."
+        return f"The service may not write to {self.folder}. To save, make it writable or give it as --recipes-from."
 
     def running(self, name: str) -> Recipe | None:
         return self._book.loaded().get(name)
@@ -100,7 +100,7 @@ class Versions:
         if not (self.folder / file_name).exists():
             with self._store.writing() as database, self._folder_explained():
                 record(database, author, "example", name, f"Wrote {file_name}, to be a reference.")
-                _replace(self.folder / file_name, content)
+                replace_file(self.folder / file_name, content)
 
     def follow(self) -> None:
         """Record the edits that were made on disk. If that fails the line goes on, and it is tried again."""
@@ -141,7 +141,7 @@ class Versions:
                     more = self._next_version(recipe) | {"note": note, "diff": _diff(earlier, recipe.text)}
                     with self._store.writing() as database, self._folder_explained():
                         record(database, author, action, name, detail, **more)
-                        _replace(recipe.path.resolve(), recipe.text.encode())
+                        replace_file(recipe.path.resolve(), recipe.text.encode())
             return self.describe(name)
 
     @contextmanager
@@ -189,7 +189,7 @@ def _diff(old: str, new: str) -> str:
     return "\n".join(difflib.unified_diff(old.splitlines(), new.splitlines(), "before", "after", lineterm=""))
 
 
-def _replace(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes) -> None:
     """In one step, so that neither the line nor a power cut finds half a file."""
     draft = path.with_name(f".{path.name}.{threading.get_ident()}")
     try:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from linelens import memory
+from linelens.editing.source import RecipeSource
 from linelens.editing.workshop import OWN_RECIPES, TAUGHT_MODELS, Workshop
 from linelens.errors import ConflictError, EditStoreError, OptionError
 from linelens.inspector import Inspector
@@ -67,6 +68,9 @@ class Runtime:
     def _open_line(self, targets: list[Target], plc: PlcSettings | None) -> None:
         settings = self.settings
         self.journal = Journal(settings.data, settings.results_mb, settings.frames_mb) if settings.recipes else None
+        self._source = None
+        if settings.recipes and settings.recipes_from:
+            self._source = RecipeSource(settings.recipes_from, settings.recipes)
         self.recipes = RecipeBook(settings.recipes, self.inspector.models)
         self.workshop, self._opening = None, threading.Lock()
         if settings.recipes and self.journal:
@@ -92,6 +96,8 @@ class Runtime:
             for task in self.plc.tasks:
                 self.supervisor.watch_task(task)
         self.supervisor.repeat("giving back memory", memory.KEPT_S, memory.give_back)
+        if self._source:
+            self.supervisor.repeat("copying the recipes", _REFRESH_S, self._source.follow)
         if self.workshop:
             self._keep_up(self.workshop)
         for courier in self.couriers.values():

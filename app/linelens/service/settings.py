@@ -17,6 +17,7 @@ class Settings:
 
     models: list[Path] = field(default_factory=list)
     recipes: Path | None = None
+    recipes_from: Path | None = None
     data: Path = Path("linelens-data")
     device: Device = field(default_factory=Device)
     api_key: str | None = field(default=None, repr=False)

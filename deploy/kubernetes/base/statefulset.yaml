@@ -5,7 +5,8 @@ metadata:
   name: linelens
 spec:
   serviceName: linelens-pods
-  replicas: 2
+  # Each pod would keep its own edits of the recipes. For more than one, apply ../replicas.
+  replicas: 1
   podManagementPolicy: Parallel
   selector:
     matchLabels: { app.kubernetes.io/name: linelens }
@@ -36,12 +37,18 @@ spec:
             - name: LINELENS_API_KEY
               valueFrom:
                 secretKeyRef: { name: linelens, key: api-key }
+            - name: LINELENS_EDIT_KEY
+              valueFrom:
+                secretKeyRef: { name: linelens, key: edit-key, optional: true }
             - name: LINELENS_MQTT
               valueFrom:
                 secretKeyRef: { name: linelens, key: mqtt, optional: true }
             - name: LINELENS_WEBHOOK
               valueFrom:
                 secretKeyRef: { name: linelens, key: webhook, optional: true }
+            # The console saves in the volume, and what changes in the ConfigMap is copied there.
+            - { name: LINELENS_RECIPES, value: /data/recipes }
+            - { name: LINELENS_RECIPES_FROM, value: /recipes }
             # These two keep the service under its memory limit.
             - { name: LINELENS_MAX_MEGAPIXELS, value: "50" }
             - { name: LINELENS_MAX_BODY_MB, value: "200" }
