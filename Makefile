@@ -2,12 +2,13 @@ PYTHON ?= python3
 INSTALL = .venv/bin/uv pip install --quiet --constraint constraints.txt
 SOURCES = pyproject.toml constraints.txt
 TARGET ?= cpu
+DEVICE ?= cuda
 # Without cached bytecode, each training spends most of its start compiling PyTorch.
 unexport PYTHONDONTWRITEBYTECODE
 # Runs a command in a network of its own, with nothing but loopback.
 OFFLINE = unshare --net sh -c 'ip link set lo up && exec "$$@"' -
 
-.PHONY: run install install-gpu install-train test lint test-slow test-train test-image test-cluster bench
+.PHONY: run install install-gpu install-train test lint test-slow test-train test-image test-cluster bench bench-gpu
 
 run: install
 	.venv/bin/linelens serve --recipes recipes $(FLAGS)
@@ -20,7 +21,7 @@ install-gpu: install
 install-train: .venv-train/.installed
 
 test: lint
-	.venv/bin/pytest --quiet
+	.venv/bin/pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.dev
 	.venv/bin/ruff check
@@ -49,6 +50,10 @@ test-train: install-train
 # PARTS chooses among those of benchmarks/speed.py, which also lists its variables.
 bench: .venv/.dev $(foreach peer,yolo maskrcnn patchcore litserve fast_slic,.venv-peers/$(peer)/.installed)
 	.venv/bin/python benchmarks/speed.py $(PARTS)
+
+# DEVICE=cpu-queue runs the same without a GPU.
+bench-gpu: .venv/.dev install-train $(if $(filter cuda,$(DEVICE)),install-gpu)
+	.venv/bin/python benchmarks/gpu.py $(DEVICE) .venv-train/bin/python
 
 # Each peer has an environment of its own. Those that need PyTorch borrow the training environment's 5 GB.
 .venv-peers/%/.installed: benchmarks/peers/%.txt | .venv-train/.installed
