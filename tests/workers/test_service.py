@@ -142,11 +142,16 @@ def test_a_recipes_frame_gets_an_error_in_the_journal_and_at_the_plc(line, frame
 
 
 def test_a_worker_that_ends_while_idle_costs_no_frame(line):
+    """Even one that has been sent its frame, and has not read it yet."""
     workers = family(line, "linelens-worker")
     for worker in workers:
-        worker.kill()
-    wait_for(lambda: not set(workers) & set(family(line, "linelens-worker")))
-    assert line.post("/inspect/spots", content=SOUND).json()["verdict"] == "pass"
+        worker.suspend()
+    with ThreadPoolExecutor(1) as pool:
+        posted = pool.submit(line.post, "/inspect/spots", content=SOUND)
+        wait_for(lambda: metric(line, "linelens_queue_frames") == 1)
+        for worker in workers:
+            worker.kill()
+        assert posted.result().json()["verdict"] == "pass"
 
 
 def test_a_frozen_camera_is_noticed_across_workers(line):

@@ -167,8 +167,10 @@ class Admission:
 
         with ExitStack() as holding:
             hold(advance := self.pixels.advance)
-            arguments = (job, advance, *arguments)
-            return self._workers.call(_with_advance, subject, *arguments, patience=patience, hold=hold, **callbacks)
+            answer: Answer = self._workers.call(
+                _with_advance, subject, job, advance, *arguments, patience=patience, hold=hold, **callbacks
+            )
+            return answer
 
 
 def _with_advance(

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from linelens.errors import LineLensError
-from linelens.workers.channel import Channel
+from linelens.workers.channel import Channel, ChannelClosedError
 
 _SUBJECTS_KEPT = 32
 _TICK_S = 0.5
@@ -34,6 +34,10 @@ class _Question(NamedTuple):
 
 class _Raised(NamedTuple):
     error: Exception
+
+
+class NotBegunError(ChannelClosedError):
+    """The other process ended before it had read the job, so the job is not to blame."""
 
 
 class OverrunError(Exception):
@@ -73,12 +77,22 @@ def converse(
     """
     key = 0 if subject is None else _subject_keys.setdefault(subject, next(_new_keys))
     answerers = {**services, **callbacks, "subject": lambda: subject}
-    channel.send(Job(function, key, arguments, tuple(callbacks)))
-    while True:
+
+    def exchange(message: object) -> Any:
+        channel.send(message)
         patience.wait_for(channel)
-        if not isinstance(message := channel.receive(), _Question):
-            return message
-        channel.send(_outcome(partial(answerers[message.callback], *message.arguments)))
+        return channel.receive()
+
+    try:
+        message = exchange(Job(function, key, arguments, tuple(callbacks)))
+    except ChannelClosedError as error:
+        # A socket that is closed with a message unread says so, where another just ends.
+        if isinstance(error.__cause__, BrokenPipeError | ConnectionResetError):
+            raise NotBegunError from error
+        raise
+    while isinstance(message, _Question):
+        message = exchange(_outcome(partial(answerers[message.callback], *message.arguments)))
+    return message
 
 
 def returned(outcome: Any) -> Any:

@@ -16,7 +16,7 @@ from linelens.errors import UnavailableError, WorkerError
 from linelens.frames.decode import MAX_MEGAPIXELS
 from linelens.inference.device import Device
 from linelens.inference.registry import Models
-from linelens.workers.calls import OverrunError, Patience, converse, returned
+from linelens.workers.calls import NotBegunError, OverrunError, Patience, converse, returned
 from linelens.workers.channel import Channel, ChannelClosedError, Flag
 from linelens.workers.gpu_process import GpuProcess
 from linelens.workers.processes import end_process, start_process
@@ -126,6 +126,9 @@ class Workers:
         worker, patience = self._take(), patience or Patience()
         try:
             outcome = converse(worker.channel, function, subject, arguments, patience, callbacks, self._services)
+        except NotBegunError:
+            self._dismiss(worker, "crash")
+            return self.call(function, subject, *arguments, patience=patience, **callbacks)
         except OverrunError as error:
             self._dismiss(worker, "overrun")
             raise WorkerError(
@@ -165,17 +168,14 @@ class Workers:
 
     def _take(self) -> _Worker:
         """The first that is free, so that lone frames all go to the one whose threads and memory are ready."""
-        while True:
-            with self._changed:
-                while not (idle := [each for each in self._workers.values() if not each.is_busy]):
-                    if self._is_closed or (self._failure and not self._workers):
-                        raise UnavailableError(self._failure or "The service is stopping.")
-                    self._changed.wait()
-                worker = min(idle, key=lambda each: each.place)
-                worker.is_busy = True
-            if not _has_ended(worker):
-                return worker
-            self._dismiss(worker, "crash")
+        with self._changed:
+            while not (idle := [each for each in self._workers.values() if not each.is_busy]):
+                if self._is_closed or (self._failure and not self._workers):
+                    raise UnavailableError(self._failure or "The service is stopping.")
+                self._changed.wait()
+            worker = min(idle, key=lambda each: each.place)
+            worker.is_busy = True
+            return worker
 
     def _free(self, worker: _Worker) -> None:
         with self._changed:
