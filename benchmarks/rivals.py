@@ -17,6 +17,7 @@ from unittest.mock import patch
 import cv2
 import httpx
 import numpy as np
+from pycocotools import mask as coco
 from scipy.stats import mannwhitneyu
 
 from harness import (
@@ -133,17 +134,26 @@ def detectors() -> None:
 
 def litserve() -> None:
     """Both through HTTP, with the same network."""
+    truth = sample("cracks", SEED).labels > 0
+
+    def iou(masks: list[dict[str, Any]]) -> str:
+        found = coco.decode(masks).any(2)
+        return f"{(found & truth).sum() / (found | truth).sum():.2f}"
+
+    table("Cracks, 640×512", "IoU with the truth", "One frame, ms", "Frames/s", "Ours, times as many")
     with service() as running:
         request = running.http.build_request("POST", TASKS["cracks"].path, content=frame_of("cracks"))
-        _, own_ms, own_rate = _served_speed(running.http, request)
-    command = [PEERS / "litserve/bin/python", "with_litserve.py", PORT, ROOT / "models/cracks.onnx"]
-    with served(command, "/health", SCRIPTS, **QUIET) as running:
-        request = running.http.build_request("POST", "/predict", files={"frame": frame_of("cracks")})
-        under_load(request, 1)  # It is healthy as soon as its first worker is.
-        _, ms, rate = _served_speed(running.http, request)
-    table("Cracks, 640×512", "One frame, ms", "Frames/s", "Ours, times as many")
-    row("LineLens, with measuring", own_ms, own_rate, "")
-    row("LitServe, our network alone", ms, rate, own_rate / rate)
+        reply, ms, own_rate = _served_speed(running.http, request)
+    row("LineLens, with measuring", iou([each["mask"] for each in reply["components"]]), ms, own_rate, "")
+    graphs = {"our file as it loads": (ROOT / "models/cracks.onnx").read_bytes()}
+    for title, graph in graphs.items():
+        with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
+            Path(file.name).write_bytes(graph)
+            command = [PEERS / "litserve/bin/python", "with_litserve.py", PORT, file.name]
+            with served(command, "/health", SCRIPTS, **QUIET) as running:
+                request = running.http.build_request("POST", "/predict", files={"frame": frame_of("cracks")})
+                mask, ms, rate = _served_speed(running.http, request)
+        row(f"LitServe, {title}", iou([mask]), ms, rate, own_rate / rate)
 
 
 def patchcore() -> None:

@@ -26,7 +26,7 @@ class Api(litserve.LitAPI):
         options.intra_op_num_threads = 1
         cv2.setNumThreads(1)
         self.session = onnxruntime.InferenceSession(sys.argv[2], options)
-        self.threshold = 255 * json.loads(CARD.read_text())["threshold"]
+        self.threshold = json.loads(CARD.read_text())["threshold"]
 
     def decode_request(self, request: Request) -> np.ndarray:
         return cv2.imdecode(np.frombuffer(request["frame"].file.read(), np.uint8), cv2.IMREAD_COLOR_RGB)
