@@ -42,6 +42,7 @@ from linelens.datasets.folder import load, read_dataset
 from linelens.evaluation.metrics import compare, summarise
 from linelens.frames.decode import read_frame
 from linelens.frames.encode import encode
+from linelens.inference.twin import twin_of
 from linelens.scenes.parts import part_scene
 from linelens.scenes.samples import sample
 from linelens.scenes.scene import Materials
@@ -145,8 +146,11 @@ def litserve() -> None:
         request = running.http.build_request("POST", TASKS["cracks"].path, content=frame_of("cracks"))
         reply, ms, own_rate = _served_speed(running.http, request)
     row("LineLens, with measuring", iou([each["mask"] for each in reply["components"]]), ms, own_rate, "")
-    graphs = {"our file as it loads": (ROOT / "models/cracks.onnx").read_bytes()}
+    shipped = (ROOT / "models/cracks.onnx").read_bytes()
+    graphs = {"our file as it loads, in floats": shipped, "the 8-bit twin that we run": twin_of(shipped)}
     for title, graph in graphs.items():
+        if graph is None:
+            continue
         with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
             Path(file.name).write_bytes(graph)
             command = [PEERS / "litserve/bin/python", "with_litserve.py", PORT, file.name]

@@ -10,6 +10,7 @@
 | BENCH_PORT | the first of three free ports |
 """
 
+import signal
 import sys
 import time
 import traceback
@@ -22,7 +23,8 @@ from plc import plc
 from rivals import detectors, litserve, patchcore, superpixels
 from scaling import cores
 
-USUAL = (detectors, patchcore, litserve, superpixels, small, large, options, batches, cores, line, plc)
+# LineLens alone goes first, so that no comparison includes the compiling of a kernel.
+USUAL = (small, large, options, batches, detectors, patchcore, litserve, superpixels, cores, line, plc)
 PARTS = {part.__name__: part for part in (*USUAL, soak)}
 
 
@@ -31,6 +33,7 @@ def main(names: list[str]) -> str | None:
     if unknown := set(names) - set(PARTS):
         return f"There is no part {', '.join(unknown)}. Choose among {', '.join(PARTS)}."
     keep_freed()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that its servers are stopped too.
     failed = []
     for name in names or [part.__name__ for part in USUAL]:
         began = time.perf_counter()
