@@ -6,7 +6,7 @@ import httpx
 import numpy as np
 import orjson
 
-from harness import command_ms, frame_of, median_ms, p99, row, service, table, times_ms, under_load
+from harness import LONGER, command_ms, frame_of, median_ms, p99, row, service, table, times_ms, under_load
 from linelens import Inspector
 from linelens.frames.decode import decode
 from linelens.frames.resize import scaled
@@ -64,12 +64,15 @@ def large() -> None:
     """The small scene enlarged, and for some methods also repeated, or in 5,000 superpixels."""
     headings = (heading for size in SIZES for heading in (f"{size}: median, p99", "Stages"))
     with service() as running:
-        table("HTTP, ms", "Found at 20 MP", *headings)
+        table("HTTP, ms", "Found in the largest", *headings)
         for task, method in METHODS:
             for is_crowded in (False, True)[: 1 + ((task, method) in CROWDED)]:
                 options = {"method": method} | ({"segments": 5000} if is_crowded and task == "superpixels" else {})
                 cells = []
-                for shape in SIZES.values():
+                for size, shape in SIZES.items():
+                    if (method, size) == ("inception", "20 MP") and LONGER <= 1:  # It takes over ten seconds.
+                        cells += ["", ""]
+                        continue
                     frame = frame_of(_scene(task, method), shape, is_crowded)
                     request = running.http.build_request("POST", TASKS[task].path, params=options, content=frame)
                     count, times, stages = _posted(running.http, request, 0.6)

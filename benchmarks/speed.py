@@ -2,6 +2,8 @@
 
     python benchmarks/speed.py [PART...]
 
+The parts are listed below. `plc` and `soak` run only when they are named.
+
 | Variable | Sets |
 |---|---|
 | LONGER | how many times as long each measurement runs; above 1, a few slow rows are added |
@@ -24,8 +26,8 @@ from rivals import detectors, litserve, patchcore, superpixels
 from scaling import cores
 
 # LineLens alone goes first, so that no comparison includes the compiling of a kernel.
-USUAL = (small, large, options, batches, detectors, patchcore, litserve, superpixels, cores, line, plc)
-PARTS = {part.__name__: part for part in (*USUAL, soak)}
+USUAL = (small, large, options, batches, detectors, patchcore, litserve, superpixels, cores, line)
+PARTS = {part.__name__: part for part in (*USUAL, plc, soak)}
 
 
 def main(names: list[str]) -> str | None:
