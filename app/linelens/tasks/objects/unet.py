@@ -46,6 +46,7 @@ def find(frame: Frame, options: NetworkOptions, model: Model) -> Findings:
 
 def sighted(frame: Frame, options: NetworkOptions, model: Model, are_rounded: bool = False) -> tuple[Findings, Look]:
     """The objects of all looks, and the main look."""
+    # The scale is found anew in each frame, so that no answer depends on earlier ones.
     looks, shape = looks_at(frame.picture, model, options.size_px), (frame.height, frame.width)
     main, *others = (separated(look, model.card, options.threshold, shape, are_rounded) for look in looks)
     return combined(main, others), looks[0]
