@@ -7,9 +7,11 @@ import pytest
 
 from linelens import Inspector
 from linelens.errors import DatasetError, ModelError, OptionError, UnknownModelError
-from linelens.inference.taught import FEATURE_NETWORK
+from linelens.frames.resize import scaled
+from linelens.inference.taught import FEATURE_NETWORK, Memory
 from linelens.tasks.defects.ers import _departing
 from linelens.tasks.defects.teaching import Part, teach
+from linelens.tasks.defects.threshold import choose_threshold
 from support import DATA, darkness_model, needs_data, noisy, part_picture
 
 
@@ -55,6 +57,23 @@ def test_a_model_that_is_added_or_replaced_is_served_and_a_half_copied_one_harms
     (tmp_path / "plate.json").write_text(json.dumps(card | {"features_sha256": "00"}))
     faults = {each["name"]: each["fault"] for each in inspector.models.listing() if "fault" in each}
     assert (list(faults), "teach it again" in faults["plate"]) == (["plate"], True)
+
+
+def test_a_file_of_banks_alone_is_scored_by_its_highest_scale_at_steps_of_four_tenths(inspector, taught, tmp_path):
+    with np.load(taught / "plate.npz") as arrays:
+        np.savez(tmp_path / "old.npz", **{name: arrays[name] for name in arrays if name.endswith(("_0", "_1"))})
+    memory, network = Memory.unpacked((tmp_path / "old.npz").read_bytes()), inspector.models[FEATURE_NETWORK]
+    pictures = part_picture(20), scaled(part_picture(20), 0.4)
+    peaks = [bank.scores(network.features(each)).max() for bank, each in zip(memory.banks, pictures, strict=True)]
+    assert memory.maps(pictures[0], network).max() == pytest.approx(max(peaks))
+
+
+@pytest.mark.parametrize(
+    ("scratch", "bad", "passed"), [(9, [], 0.97), (1.9, [], 0.84), (1.2, [], 0.77), (9, [1.88], 0.82), (9, [1.1], 0.97)]
+)
+def test_the_threshold_comes_down_to_catch_faint_and_known_defects_within_bounds(scratch, bad, passed):
+    good = np.linspace(1, 2, 100)
+    assert np.mean(good <= choose_threshold(good, np.full(5, scratch), bad)) == pytest.approx(passed, abs=0.011)
 
 
 def test_a_graph_of_the_kind_memory_as_the_release_taught_it_is_served(tmp_path):

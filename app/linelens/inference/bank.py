@@ -1,8 +1,8 @@
 """A bank of good parts' patches at one scale, and how far a new patch is from it.
 
 It follows PatchCore (Roth et al., 2022), with two changes. Features are whitened, so that a change which good parts
-never show counts for more than one that they often do. And a distance is weighed by how sparse the bank is there,
-so that what already varies among good parts, such as a stain or a glint, may vary a little more.
+never show counts for more than one that they often do. And a distance is divided by the bank's own spacing
+there, so that what already varies among good parts, such as a stain or a glint, may vary a little more.
 """
 
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ class Bank:
         norms = np.square(patches).sum(1)
         squared = np.partition(norms[:, None] + norms - 2 * patches @ patches.T, _NEIGHBOURS, axis=1)
         spacing = np.sqrt(np.maximum(squared[:, : _NEIGHBOURS + 1].sum(1) / _NEIGHBOURS, 1))
-        return cls(mean, whitening, patches, np.sqrt(spacing))
+        return cls(mean, whitening, patches, spacing)
 
     def scores(self, features: Array) -> Array:
         """From a picture's h×w×C features, its h×w scores."""

@@ -1,9 +1,10 @@
 """A model taught from good parts: NAME.npz holds a bank for each scale, and a shipped network gives the features."""
 
 import io
-from collections.abc import Callable
-from dataclasses import fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Self
 
 import cv2
 import numpy as np
@@ -17,32 +18,62 @@ from linelens.inference.model import Model
 
 FEATURE_NETWORK = "patch-features"
 SUFFIX = ".npz"
-SCALE_STEP = 0.4
-"""Each bank is of pictures this much smaller than those of the one before it, the first being at the card's scale."""
 _MOST_PIXELS = 8e6
 
 
-def pyramid(picture: Grey | Rgb, levels: int) -> list[Grey | Rgb]:
+@dataclass(frozen=True)
+class Memory:
+    """What NAME.npz holds. The defaults are for a file that has banks alone."""
+
+    banks: list[Bank]
+    """The first is of pictures at the card's scale."""
+    scale_step: float = 0.4
+    """Each further bank is of pictures this much smaller than the one before it."""
+    joint_weight: float = 1
+    """Of the mean over the scales, against each scale alone."""
+
+    def maps(self, picture: Grey | Rgb, network: Model) -> Array:
+        pairs = zip(self.banks, pyramid(picture, len(self.banks), self.scale_step), strict=True)
+        return self.joined(aligned([bank.scores(network.features(each)) for bank, each in pairs]))
+
+    def joined(self, maps: Array) -> Array:
+        """The L×h×w float32 scores of each scale and, as one more map, their weighted mean."""
+        return np.concatenate([maps, self.joint_weight * maps.mean(0, keepdims=True)])
+
+    def packed(self) -> bytes:
+        arrays = {
+            f"{name}_{level}": array.astype(np.float16) if name == "patches" else array
+            for level, bank in enumerate(self.banks)
+            for name, array in vars(bank).items()
+        }
+        file = io.BytesIO()
+        np.savez(file, allow_pickle=False, scale_step=self.scale_step, joint_weight=self.joint_weight, **arrays)
+        return file.getvalue()
+
+    @classmethod
+    def unpacked(cls, content: bytes) -> Self:
+        names = [field.name for field in fields(Bank)]
+        with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+            levels = range(max(1, sum(name.startswith("patches") for name in arrays)))
+            banks = [Bank(*(arrays[f"{name}_{level}"].astype(np.float32) for name in names)) for level in levels]
+            return cls(
+                banks, **{name: float(arrays[name]) for name in ("scale_step", "joint_weight") if name in arrays}
+            )
+
+
+def pyramid(picture: Grey | Rgb, levels: int, step: float) -> list[Grey | Rgb]:
     pictures = [picture]
     for _ in range(levels - 1):
-        pictures.append(scaled(pictures[-1], SCALE_STEP))
+        pictures.append(scaled(pictures[-1], step))
     return pictures
 
 
-def packed(banks: list[Bank]) -> bytes:
-    """The content of NAME.npz."""
-    arrays = {f"{name}_{level}": array for level, bank in enumerate(banks) for name, array in vars(bank).items()}
-    arrays |= {name: array.astype(np.float16) for name, array in arrays.items() if name.startswith("patches")}
-    file = io.BytesIO()
-    np.savez(file, allow_pickle=False, **arrays)
-    return file.getvalue()
-
-
-def _unpacked(content: bytes) -> list[Bank]:
-    names = [field.name for field in fields(Bank)]
-    with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-        levels = range(max(1, len(arrays) // len(names)))
-        return [Bank(*(arrays[f"{name}_{level}"].astype(np.float32) for name in names)) for level in levels]
+def aligned(maps: Sequence[Array]) -> Array:
+    """L×h×w: all at the size of the first. Each keeps its peak, which enlarging would flatten."""
+    enlarged = np.stack([cv2.resize(each, maps[0].shape[::-1], interpolation=cv2.INTER_LINEAR) for each in maps])
+    for large, small in zip(enlarged, maps, strict=True):
+        large *= small.max() / max(large.max(), 1e-9)
+    return enlarged
 
 
 class TaughtModel(Model):
@@ -60,17 +91,15 @@ class TaughtModel(Model):
         if card.features_sha256 != self._network.sha256:
             raise self._mismatch("features_sha256", f"it was taught with another {FEATURE_NETWORK}, so teach it again")
         try:
-            self._banks = _unpacked(content)
+            self._memory = Memory.unpacked(content)
         except Exception as error:
             raise ModelError(f"{path}: not the file of a taught model ({error}).") from error
 
     def anomaly_maps(self, picture: Grey | Rgb) -> Array:
         scale = min(self.card.scale, (_MOST_PIXELS / (picture.shape[0] * picture.shape[1])) ** 0.5)
-        pictures = pyramid(scaled(picture, scale), len(self._banks))
-        maps = [bank.scores(self._network.features(each)) for bank, each in zip(self._banks, pictures, strict=True)]
         # The card's threshold is a confidence, s / (1 + s) for a score s.
         gain = np.float32(1 / self.card.threshold - 1)
-        return np.stack([_enlarged(gain * each, maps[0].shape) for each in maps])
+        return gain * self._memory.maps(scaled(picture, scale), self._network)
 
     @property
     def highest_anomaly(self) -> float:
@@ -83,10 +112,3 @@ class TaughtModel(Model):
             is_sound = False
         if not is_sound:
             raise ModelError(f"{self.path}: its banks do not fit the features of {FEATURE_NETWORK}.")
-
-
-def _enlarged(scores: Array, shape: tuple[int, ...]) -> Array:
-    """Smoothly, and with the peak that it had, since that is what the threshold was chosen on."""
-    large: Array = cv2.resize(scores, shape[::-1], interpolation=cv2.INTER_LINEAR)
-    large *= scores.max() / max(large.max(), 1e-9)
-    return large

@@ -3,7 +3,8 @@
 1. Each part is shrunk to a few scales. The finest shows small defects, and the coarsest wide and faint ones.
 2. Each scale gets a bank of patches, from the parts as they lie and from turned, shifted and relit views.
 3. Each quarter of the parts is scored by banks of the other three. That tells what new good parts will score.
-4. Each scale is weighted so that those scores are alike, and the threshold is set just above nearly all of them.
+4. Each scale is weighted so that those scores are alike. Their mean over the scales counts most, since a defect
+   shows at several, and a harmless speck or stain at one. `threshold.py` says where the threshold is set.
 """
 
 import hashlib
@@ -24,7 +25,8 @@ from linelens.frames.resize import scaled
 from linelens.inference.bank import Bank
 from linelens.inference.card import FORMAT, Card, Source, Training, write_card
 from linelens.inference.model import Model
-from linelens.inference.taught import SCALE_STEP, SUFFIX, packed, pyramid
+from linelens.inference.taught import SUFFIX, Memory, aligned, pyramid
+from linelens.tasks.defects.threshold import choose_threshold, scratched
 
 LEAST_PARTS = 10
 
@@ -36,26 +38,26 @@ _WORKING_PIXELS = 1e5
 _LEAST_SCALE = 0.5
 """A large frame is shrunk no further, so that fine defects stay in view, unless that leaves over `_MOST_PIXELS`."""
 _MOST_PIXELS = 2e6
-_COARSEST_PIXELS = 3.5e4
+_COARSEST_PIXELS = 2.1e4
 _ALL_PIXELS = 3e7
 """Of all parts at the finest scale. It bounds the time and the memory."""
 _LARGEST_FRAME = 4
 """In usual frames."""
 _LEAST_SIDE = 16
-_VIEW_PIXELS = 1e7
+_VIEW_PIXELS = 6e6
 """Parts get more views while those of one scale hold fewer pixels than this."""
 _MOST_VIEWS = 8
 _ENOUGH_VIEWS = 150
 """Of all parts. More turned views would crowd real patches out of the bank with their mirrored rims."""
-_FINEST_WEIGHT = 0.9
-"""Harmless specks and stains show most at the finest scale, so it counts a little less than the others."""
+_SCALE_STEP = 0.63
+_MOST_LEVELS = 4
+"""A large frame takes wider steps to its coarsest scale, and not more of them."""
+_JOINT_WEIGHT = 1.15
+"""Of the mean over the scales. One scale alone must score this much more, as a fine pit on a large frame does."""
 _FOLDS = 4
-_PASSED = 0.85
-"""The share of held-out good parts that sets the threshold. The whole bank knows more, and passes about 95%."""
-_LEAST_PASSED = 0.8
-"""The threshold comes down for a known bad part, but passes at least this share."""
-_MARGIN = 1.03
-"""A known bad part is to score this much."""
+_USUAL_QUANTILE = 0.8
+_SCRATCHED_PIXELS = 2e6
+_LEAST_SCRATCHED, _MOST_SCRATCHED = 3, 20
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Lesson:
-    banks: list[Bank]
+    memory: Memory
     card: Card
     good: dict[str, float]
     """The score of each good part that was used, when it was held out."""
@@ -89,7 +91,7 @@ class Lesson:
     def write(self, folder: Path, name: str, data: list[Source]) -> Path:
         """The card goes last, since the banks are no model without it."""
         folder.mkdir(parents=True, exist_ok=True)
-        path, content, draft = folder / f"{name}{SUFFIX}", packed(self.banks), folder / f".{name}.json"
+        path, content, draft = folder / f"{name}{SUFFIX}", self.memory.packed(), folder / f".{name}.json"
         path.write_bytes(content)
         write_card(self.card.model_copy(update={"sha256": hashlib.sha256(content).hexdigest(), "data": data}), draft)
         for each in (path, draft):
@@ -104,31 +106,17 @@ def teach(good: Sequence[Part], bad: Sequence[Part], network: Model, command: st
     began, rng = time.monotonic(), np.random.default_rng(seed)
     skipped: dict[str, str] = {}
     scale, pictures = _working_pictures(good, skipped)
-    pixels, levels = float(np.median([_pixels(each) for each in pictures.values()])), 1
-    while pixels * SCALE_STEP ** (2 * levels - 2) > _COARSEST_PIXELS:
-        levels += 1
     # Corrections are the oddest of the good parts. Taken as a sample, they would raise the threshold for all.
     corrections = {part.name for part in good if part.is_correction}
     is_sample = np.array([name not in corrections for name in pictures])
     is_sample |= is_sample.sum() < LEAST_PARTS
-    banks: list[Bank] = []
-    held_out = []
-    for shrunk in zip(*(pyramid(each, levels) for each in pictures.values()), strict=True):
-        bank, scores = _bank_and_held_out_scores(shrunk, network, rng)
-        usual = max(float(np.quantile(scores[is_sample], _LEAST_PASSED)), 1)
-        usual /= _FINEST_WEIGHT if levels > 1 and not banks else 1
-        banks.append(replace(bank, tolerances=bank.tolerances * usual))
-        held_out.append(scores / usual)
-    good_scores = np.max(held_out, axis=0)
+    memory, good_scores, scratch_scores = _memory_and_held_out_scores(list(pictures.values()), is_sample, network, rng)
     bad_scores = {
-        name: max(
-            float(bank.scores(network.features(each)).max())
-            for bank, each in zip(banks, pyramid(picture, levels), strict=True)
-        )
+        name: float(memory.maps(picture, network).max())
         for part in bad[-len(pictures) :]
         for name, picture in _read([part], scale, skipped).items()
     }
-    threshold = _threshold(good_scores[is_sample], list(bad_scores.values()))
+    threshold = choose_threshold(good_scores[is_sample], scratch_scores, list(bad_scores.values()))
     card = Card(
         format=FORMAT,
         task="defects",
@@ -146,7 +134,7 @@ def teach(good: Sequence[Part], bad: Sequence[Part], network: Model, command: st
         ),
     )
     return Lesson(
-        [replace(bank, tolerances=bank.tolerances * threshold) for bank in banks],
+        _loosened(memory, [threshold] * len(memory.banks)),
         card,
         dict(zip(pictures, (good_scores / threshold).tolist(), strict=True)),
         {name: score / threshold for name, score in bad_scores.items()},
@@ -200,22 +188,57 @@ def _pixels(picture: Grey | Rgb) -> int:
     return int(picture.shape[0] * picture.shape[1])
 
 
-def _bank_and_held_out_scores(
-    pictures: Sequence[Grey | Rgb], network: Model, rng: np.random.Generator
-) -> tuple[Bank, Array]:
+def _memory_and_held_out_scores(
+    pictures: Sequence[Grey | Rgb], is_sample: Array, network: Model, rng: np.random.Generator
+) -> tuple[Memory, Array, Array]:
+    """The scores are of each picture, and of some of the sample with a scratch drawn on them."""
+    pixels = float(np.median([*map(_pixels, pictures)]))
+    levels, step = _levels_and_step(pixels)
+    count = int(np.clip(_SCRATCHED_PIXELS / pixels, _LEAST_SCRATCHED, _MOST_SCRATCHED))
+    originals = np.resize(rng.permutation(np.flatnonzero(is_sample)), count)
+    shown = [*pictures, *(scratched(pictures[index], rng) for index in originals)]
+    scales = zip(*(pyramid(each, levels, step) for each in shown), strict=True)
+    banks, maps = zip(*(_bank_and_held_out_maps(shrunk, originals, network, rng) for shrunk in scales), strict=True)
+    peaks = np.array([[each.max() for each in scale[: len(pictures)]] for scale in maps])
+    usual = np.maximum(np.quantile(peaks[:, is_sample], _USUAL_QUANTILE, axis=1), 1)
+    memory = _loosened(Memory(list(banks), step, _JOINT_WEIGHT), usual.tolist())
+    scores = np.array([memory.joined(aligned(each) / usual[:, None, None]).max() for each in zip(*maps, strict=True)])
+    return memory, scores[: len(pictures)], scores[len(pictures) :]
+
+
+def _levels_and_step(pixels: float) -> tuple[int, float]:
+    shrinkage = (_COARSEST_PIXELS / pixels) ** 0.5
+    levels = 1 + max(0, int(np.ceil(np.log(shrinkage) / np.log(_SCALE_STEP))))
+    if levels <= _MOST_LEVELS:
+        return levels, _SCALE_STEP
+    return _MOST_LEVELS, round(shrinkage ** (1 / (_MOST_LEVELS - 1)), 3)
+
+
+def _loosened(memory: Memory, factors: Sequence[float]) -> Memory:
+    pairs = zip(memory.banks, factors, strict=True)
+    return replace(memory, banks=[replace(bank, tolerances=bank.tolerances * factor) for bank, factor in pairs])
+
+
+def _bank_and_held_out_maps(
+    shown: Sequence[Grey | Rgb], originals: Array, network: Model, rng: np.random.Generator
+) -> tuple[Bank, list[Array]]:
+    """`shown` is the good pictures, and then scratched copies of those whose indices are `originals`."""
+    pictures, copies = shown[: -len(originals)], shown[-len(originals) :]
     wanted = min(round(_ENOUGH_VIEWS / len(pictures)), _MOST_VIEWS)
     views = max(1, min(wanted, int(_VIEW_PIXELS / sum(map(_pixels, pictures)))))
     features = [[network.features(view) for view in _views(picture, views, rng)] for picture in pictures]
-    folds = np.array_split(np.arange(len(pictures)), _FOLDS)
+    folds = np.arange(len(pictures)) * _FOLDS // len(pictures)
 
-    def bank_without(held_out: Array, rng: np.random.Generator) -> Bank:
-        known = (view for index, part in enumerate(features) if index not in held_out for view in part)
+    def bank_without(held_out: int | None, rng: np.random.Generator) -> Bank:
+        known = (view for fold, part in zip(folds, features, strict=True) if fold != held_out for view in part)
         return Bank.of(np.concatenate([view.reshape(-1, view.shape[2]) for view in known]), rng)
 
-    jobs = [partial(bank_without, *pair) for pair in zip([np.empty(0), *folds], rng.spawn(_FOLDS + 1), strict=True)]
+    jobs = [partial(bank_without, *pair) for pair in zip([None, *range(_FOLDS)], rng.spawn(_FOLDS + 1), strict=True)]
     whole, *partial_banks = cores.spread(lambda job: job(), jobs)
-    pairs = zip(partial_banks, folds, strict=True)
-    return whole, np.array([bank.scores(features[index][0]).max() for bank, fold in pairs for index in fold])
+    judged = zip(
+        [*folds, *folds[originals]], [*(part[0] for part in features), *map(network.features, copies)], strict=True
+    )
+    return whole, [partial_banks[fold].scores(each) for fold, each in judged]
 
 
 def _views(picture: Grey | Rgb, count: int, rng: np.random.Generator) -> list[Grey | Rgb]:
@@ -231,11 +254,3 @@ def _views(picture: Grey | Rgb, count: int, rng: np.random.Generator) -> list[Gr
         )
         views.append(cv2.convertScaleAbs(moved, alpha=rng.uniform(0.9, 1.1)))
     return views
-
-
-def _threshold(good: Array, bad: list[float]) -> float:
-    """It is at least 1, the banks' own tolerance, so that teaching from identical frames makes no defect of noise."""
-    # The worst of a few parts says less about the next ones than the worst of many.
-    usual = max(float(np.quantile(good, _PASSED)), 1) * (1 + 1 / len(good))
-    lowest = max(float(np.quantile(good, _LEAST_PASSED)), 1)
-    return min([usual, *(score / _MARGIN for score in bad if score / _MARGIN >= lowest)])
