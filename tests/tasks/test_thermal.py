@@ -212,6 +212,12 @@ def test_a_single_module(inspector, faults, is_faulty):
 
 
 @needs_data
+def test_the_rim_of_a_tight_crop_is_no_substring(inspector):
+    sound = sorted((DATA / "pv/module-anomalies/train/no-anomaly").iterdir())[:180:3]
+    assert sum(inspector.inspect("pv", each, method="single").reply["summary"]["flagged"] or 0 for each in sound) <= 2
+
+
+@needs_data
 def test_the_faults_of_a_real_frame(inspector):
     result = inspector.inspect("pv", next((DATA / "pv/dji-thermal/train/images").iterdir()))
     known = {result.labels[y, x] for x, y in ((381, 49), (230, 206), (137, 86), (305, 84), (400, 372))}

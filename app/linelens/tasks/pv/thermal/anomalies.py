@@ -30,7 +30,8 @@ def named(
     """Each module's fault, and the anomaly of the faulty ones by their index.
 
     A module without peers has nothing to tell a junction box from a fault. So there the classifier must agree,
-    unless the fault is plain. In a picture that is one module (`is_crop`), it may also find a fault by itself.
+    unless the fault is plain. In a picture that is one module (`is_crop`), it may also find a fault by itself. If that
+    picture has no temperatures, it decides alone: the dark rim of a tight crop makes a plain stripe of the rest.
     """
     kinds = list(faults.kinds)
     asked = np.flatnonzero((np.array(kinds) != "none") | is_crop)
@@ -38,14 +39,15 @@ def named(
     if classifier is None or not len(asked):
         return kinds, {}
     card, anomalies = classifier.card, {}
-    if is_crop and reading.source == "picture":
+    decides_alone = is_crop and reading.source == "picture"
+    if decides_alone:
         crops = module_crops(reading.heat, patches.quads[asked], card.input.side or 0)
     else:
         crops = _crops(reading, patches, faults, asked, card.input.side or 0)
     chances = classifier.classify([*map(as_rgb, crops)]) * (np.array(card.classes) != SOUND)
     for index, own in zip(asked.tolist(), chances, strict=True):
         anomaly = card.classes[own.argmax()]
-        if not patches.has_peers[index] and not faults.is_plain[index]:
+        if decides_alone or not (patches.has_peers[index] or faults.is_plain[index]):
             pattern = _FAULTS.get(anomaly, "multi_spot") if kinds[index] == "none" else kinds[index]
             kinds[index] = pattern if own.sum() > card.threshold else "none"
         if kinds[index] != "none":
