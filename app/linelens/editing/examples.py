@@ -9,13 +9,16 @@ from typing import Any, Literal
 import orjson
 
 from linelens.editing.store import Author, Store, insert, record
-from linelens.errors import UnknownExampleError
+from linelens.errors import EditStoreError, UnknownExampleError
 from linelens.frames.frame import Frame
 from linelens.frames.raw import Raw
 from linelens.line.journal import Sent, timestamp
 
 Mark = Literal["good", "bad"]
 Entry = dict[str, Any]
+
+MOST_STORED_BYTES = 8 * 10**9
+"""Further frames are refused, so that examples never fill the disk that the journal needs. None is dropped."""
 
 _ENTRIES = (
     "SELECT id, mark, name, time, result, verdict, part_id, width, height, "
@@ -108,6 +111,9 @@ def _kept(database: sqlite3.Connection, recipe: str, sent: Sent, frame: Frame, n
     row: dict[str, Any] = {"recipe": recipe, "sha256": digest.hexdigest()}
     if known := database.execute("SELECT id FROM examples WHERE recipe = :recipe AND sha256 = :sha256", row).fetchall():
         return int(known[0]["id"])
+    (stored,) = database.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
+    if stored + len(sent.data) > MOST_STORED_BYTES:
+        raise EditStoreError(f"Examples are capped at {MOST_STORED_BYTES / 1e9:g} GB. Delete some to add another.")
     row |= {"name": name, "time": timestamp(datetime.now(UTC)), "width": frame.width, "height": frame.height}
     number = insert(database, "examples", row | {"is_posted": False})
     return insert(database, "frames", {"id": number, "raw": raw, "data": sent.data})

@@ -1,4 +1,4 @@
-"""`edits.sqlite`: the record of changes, with each recipe's versions, and the examples. Nothing trims it."""
+"""`edits.sqlite`: the record of changes, with each recipe's versions, and the examples."""
 
 import sqlite3
 from collections.abc import Iterator

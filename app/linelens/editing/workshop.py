@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from linelens.editing.examples import Examples
+from linelens.editing.model_record import ModelRecord
 from linelens.editing.store import Store
 from linelens.editing.versions import Versions
 from linelens.frames.decode import decode
@@ -30,8 +31,13 @@ class Workshop:
     def __init__(self, recipes: Path, data: Path, book: RecipeBook, journal: Journal, inspector: Inspector) -> None:
         self.store, self.journal, self.inspector = Store(data), journal, inspector
         self.versions = Versions(recipes, book, inspector.models, self.store)
-        self.examples = Examples(self.store)
+        self.examples, self._model_record = Examples(self.store), ModelRecord(inspector.models, self.store)
         self.models_folder = data / TAUGHT_MODELS
+
+    def follow(self) -> None:
+        """Record what was changed on disk."""
+        self.versions.follow()
+        self._model_record.follow()
 
     def decoded(self, sent: Sent) -> Frame:
         return decode(sent.data, self.inspector.max_megapixels, sent.raw)

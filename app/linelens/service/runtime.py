@@ -106,7 +106,7 @@ class Runtime:
     def _keep_up(self, workshop: Workshop) -> None:
         self.supervisor.repeat("following the recipes", _REFRESH_S, self.recipes.refresh)
         self.supervisor.repeat("keeping the journal", _UPKEEP_S, workshop.journal.upkeep)
-        self.supervisor.repeat("recording edits on disk", _REFRESH_S, workshop.versions.follow, _RECORDING_STUCK_S)
+        self.supervisor.repeat("recording edits on disk", _REFRESH_S, workshop.follow, _RECORDING_STUCK_S)
 
     def open_workshop(self) -> Workshop:
         """A service without recipes stores nothing until its first edit, which makes their folder and the journal."""

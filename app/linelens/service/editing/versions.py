@@ -74,7 +74,7 @@ def versions_router(runtime: Runtime) -> APIRouter:
     ) -> dict[str, list[dict[str, Any]]]:
         if runtime.workshop is None:
             return {"changes": []}
-        runtime.workshop.versions.follow()
+        runtime.workshop.follow()
         return {"changes": runtime.workshop.store.changes(recipe, before, limit)}
 
     return router
