@@ -39,8 +39,6 @@ def uneven_groups(patches: Patches, patterns: Patterns, pairs: Array, offsets: A
     """
     is_warm = offsets > least / 2
     joined = pairs[is_warm[pairs].all(1)]
-    if not len(joined):
-        return np.zeros(len(patches), bool)
     groups = joined_groups(len(patches), np.ascontiguousarray(joined, np.int64))
     in_reflection = np.zeros(len(patches), bool)
     for group in np.unique(groups[joined[:, 0]]):
