@@ -82,16 +82,16 @@ class Served:
     ready_s: float
 
     def peak_mb(self) -> float:
-        """Of all its processes since it was last asked. Libraries and shared memory count once."""
-        own, shared = 0, 0
+        """Of all its processes since it was last asked. Pages that they share count once."""
+        total_kb = 0
         for process in (self.process, *self.process.children(recursive=True)):
             with suppress(OSError, KeyError):  # It may just have ended.
-                lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+                folder = Path(f"/proc/{process.pid}")
+                lines = ((folder / "status").read_text() + (folder / "smaps_rollup").read_text()).splitlines()
                 kb = {line.split(":")[0]: int(line.split()[1]) for line in lines if line.endswith(" kB")}
-                Path(f"/proc/{process.pid}/clear_refs").write_text("5")
-                mapped = kb["RssFile"] + kb["RssShmem"]
-                own, shared = own + kb["VmHWM"] - mapped, max(shared, mapped)
-        return (own + shared) / 1e3
+                (folder / "clear_refs").write_text("5")
+                total_kb += kb["Pss"] + kb["VmHWM"] - kb["VmRSS"]
+        return total_kb / 1e3
 
 
 @contextmanager

@@ -60,7 +60,7 @@ DETECTORS = {
 }
 OBJECTS = 108
 """As many as the PV frame has; the grain frame has about as many."""
-GOOD_PARTS = max(round(20 * LONGER), 10)
+GOOD_PARTS = round(20 * max(LONGER, 1))
 BACKBONES = {"wide_resnet50_2": " (its default)", "resnet18": ""}
 SEGMENTS = 400
 

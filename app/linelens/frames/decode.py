@@ -1,7 +1,8 @@
 """The one decoder: JPEG, PNG, TIFF, BMP, WebP or PNM bytes to a Frame.
 
 Pillow reads only headers, so that limits hold before memory is spent. Pixels come from simplejpeg,
-which unlike the others refuses a damaged JPEG, and from OpenCV, which keeps 16-bit colour.
+which unlike the others refuses a damaged JPEG, and from OpenCV, which keeps 16-bit colour. A JPEG is
+decoded at full size even where a network looks at less, since outlines are measured on the whole frame.
 """
 
 import io
