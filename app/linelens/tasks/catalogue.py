@@ -110,7 +110,7 @@ _TASKS = (
         measure=cells.measure,
         measurements=shapes.ShapeMeasurements,
         summary=shapes.SizeSummary,
-        trainable=Trainable(object_px=18, crop_px=160, thresholds=(0.5, 0.6), scenes=MICROGRAPHS),
+        trainable=Trainable(object_px=18, crop_px=160, seam_weight=8, thresholds=(0.5, 0.6), scenes=MICROGRAPHS),
     ),
     Task(
         name="cracks",

@@ -13,6 +13,8 @@ class Trainable:
     object_px: float | None = None
     """For countable objects: the width at which the network sees them. None for a plain mask."""
     crop_px: int = 192
+    seam_weight: float = 0
+    """How much more the pixels between two touching objects count, where such seams barely show."""
     zoom: tuple[float, float] = (0.8, 1.25)
     """For a plain mask: the range of scales at which it is learned."""
     thresholds: tuple[float, ...] = ()

@@ -41,6 +41,13 @@ def depth_inside(labels: LabelMap) -> Array:
     return finite
 
 
+def seams_of(labels: LabelMap) -> Mask:
+    """The pixels that have two objects within two pixels of them."""
+    plane, near = labels.astype(np.float32), np.ones((5, 5), np.uint8)
+    seams: Mask = cv2.dilate(plane, near) > cv2.erode(np.where(labels > 0, plane, np.float32(np.inf)), near)
+    return seams
+
+
 @dataclass
 class Sample:
     picture: Rgb

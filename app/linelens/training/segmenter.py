@@ -38,7 +38,7 @@ from linelens.training.finder import FinderCourse
 from linelens.training.networks import LeanUNet
 from linelens.training.optimiser import muon_and_adam
 from linelens.training.plan import Plan
-from linelens.training.samples import Sample, depth_inside
+from linelens.training.samples import Sample, depth_inside, seams_of
 from linelens.training.start import start_of
 
 _BATCH = 8
@@ -114,7 +114,7 @@ class SegmenterCourse(FinderCourse):
             scale = min(1, FIRST_LOOK_PX / side) * log_uniform(rng, 0.6, 1.2)
         return min(max(scale, LEAST_SIDE / 3 / side), 1.5 * MOST_ENLARGEMENT)
 
-    def _crop(self, rng: Rng, sample: Sample) -> tuple[Array, Array, Array]:
+    def _crop(self, rng: Rng, sample: Sample) -> tuple[Array, ...]:
         focus = sample.focus(rng)
         scale = self._scale(rng, sample, focus)
         # Frames that were turned or stitched have black corners.
@@ -130,18 +130,18 @@ class SegmenterCourse(FinderCourse):
             targets.append(np.minimum(np.log2(np.maximum(sample.whole_widths * scale, 2)) / SIZE_OCTAVES, 1)[owners])
             classes = np.array(["", *(sample.classes or [""] * (len(widths) - 1))])
             targets.extend((classes == name)[owners] for name in self.card.classes)
-        return view.picture, np.stack(targets, dtype=np.float32), view.labels != UNJUDGED
+        return view.picture, np.stack(targets, dtype=np.float32), view.labels != UNJUDGED, seams_of(view.labels)
 
     def loss(self, network: nn.Module, batch: list[Tensor]) -> Tensor:
-        pictures, targets, judged = batch
+        pictures, targets, judged, seams = batch
         pictures = _centred(pictures)
         logits = network(pictures).float()
-        loss = self._against_truth(logits, targets, judged)
+        loss = self._against_truth(logits, targets, judged, seams)
         if self._teacher and self._teacher.is_imitated:
             return loss + self._teacher.loss(logits, pictures)
         return loss
 
-    def _against_truth(self, logits: Tensor, targets: Tensor, judged: Tensor) -> Tensor:
+    def _against_truth(self, logits: Tensor, targets: Tensor, judged: Tensor, seams: Tensor) -> Tensor:
         mask, found = targets[:, 0] * judged, logits[:, 0].sigmoid() * judged
         # Dice keeps thin, rare objects from being outvoted by the background. Taken crop by crop, it also gives
         # a hairline as much say as a wide crack, and a false alarm on a sound surface as much as a miss.
@@ -153,8 +153,8 @@ class SegmenterCourse(FinderCourse):
         inside = (mask > 0.5).float()
         share = inside.mean() + 0.02
         # Seams between neighbours are few pixels, yet they decide the count.
-        seams = judged * (1 + 3 * inside * (targets[:, 1] < 0.4))
-        terms = [loss, 0.3 * dice, 1.5 * cross_entropy(logits[:, 1], targets[:, 1], seams)]
+        weights = judged * (1 + 3 * inside * (targets[:, 1] < 0.4) + self.plan.trainable.seam_weight * seams)
+        terms = [loss, 0.3 * dice, 1.5 * cross_entropy(logits[:, 1], targets[:, 1], weights)]
         # Most crops are at the working scale. Unweighted, the size would learn to say so when in doubt.
         octaves_off: Tensor = (targets[:, 2] * SIZE_OCTAVES - np.log2(self.card.object_px or 1)).abs()
         rarity = inside * (0.3 + 1.5 * (octaves_off - 0.4).clamp(0, 1))
