@@ -42,13 +42,13 @@ def wall_scene(rng: Rng, shape: Shape, materials: Materials) -> Scene:
     if kind < 0.07:
         wall = stone_wall(rng, shape, materials) if chance(rng, 0.6) else boards(rng, shape)
         return Scene(photographed(rng, wall.canvas, 1.0, 4), np.zeros(shape, np.int32))
-    is_photograph = kind < 0.42 and bool(materials.backgrounds)
+    is_photograph = kind < 0.36 and bool(materials.backgrounds)
     if is_photograph:
         wall = photographed_wall(rng, shape, materials)
-    elif chance(rng, 0.14):
+    elif chance(rng, 0.2):
         wall = painted(rng, shape, materials)
     else:
-        wall = tiled(rng, shape) if chance(rng, 0.52) else bricked(rng, shape, materials)
+        wall = tiled(rng, shape) if chance(rng, 0.5) else bricked(rng, shape, materials)
     mask = np.zeros(shape, bool)
     for _ in range(rng.choice(3, p=(0.15, 0.6, 0.25))):
         wall.canvas, truth = _crack(rng, wall, materials)
@@ -65,7 +65,7 @@ def wall_scene(rng: Rng, shape: Shape, materials: Materials) -> Scene:
 
 def _crack(rng: Rng, wall: Wall, materials: Materials) -> Cracked:
     shape = (wall.canvas.shape[0], wall.canvas.shape[1])
-    if wall.strength is not None and chance(rng, 0.15 if wall.is_glazed else 0.58):
+    if wall.strength is not None and chance(rng, 0.15 if wall.is_glazed else 0.65):
         path, width = stepped(rng, wall.strength), log_uniform(rng, 1.8, 6 if wall.is_glazed else 20)
         gap = (
             _pulled_apart(rng, shape, path, width) if chance(rng, 0.5) else _torn(rng, shape, [(path, min(width, 12))])

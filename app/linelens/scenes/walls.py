@@ -60,20 +60,22 @@ def bricked(rng: Rng, shape: Shape, materials: Materials) -> Wall:
     """Bricks or pavers, with wide and ragged joints of mortar, dirt, gravel or moss."""
     course = log_uniform(rng, 20, 190)
     inset, numbers = _courses(rng, shape, course, rng.choice((1, 1.5, 2, 2.5, 3, 3.3)))
-    is_clay = chance(rng, 0.55)
+    is_clay = chance(rng, 0.42)
     colour = (
         np.array(_CLAYS[rng.integers(len(_CLAYS))]) * rng.uniform(0.8, 1.2)
         if is_clay
         else any_colour(rng, 0.05, 80, 215)
     )
     face = _rough(rng, shape, materials) * _tones(rng, numbers, rng.uniform(0.02, 0.18))
-    if is_clay or chance(rng, 0.3):
+    if is_clay or chance(rng, 0.2):
         filling = any_colour(rng, 0.06, 70, 225)
     else:
         filling = np.array(_MOSS) * rng.uniform(0.5, 1.2) if chance(rng, 0.4) else colour * rng.uniform(0.25, 0.65)
     half_width = course * log_uniform(rng, 0.018, 0.1)
     ragged = half_width * rng.uniform(0.03, 0.28) * clouds(rng, shape, 4 + 4 * half_width, 2, 0.7)
     grain = np.exp(log_uniform(rng, 0.04, 0.3) * noise(rng, shape, log_uniform(rng, 1.2, max(2, half_width))))
+    if not is_clay:  # Dirt and moss lie in patches.
+        grain *= np.exp(rng.uniform(0, 0.45) * clouds(rng, shape, log_uniform(rng, 8, 60), 2, 0.8))
     return _jointed(rng, coloured(face, colour), coloured(grain, filling), half_width + ragged - inset)
 
 
@@ -168,7 +170,7 @@ def _rough(rng: Rng, shape: Shape, materials: Materials) -> Array:
         plane = as_grey(patch_of(rng, materials.backgrounds, shape)) + 30
     else:
         plane = concrete(rng, shape) if chance(rng, 0.65) else asphalt(rng, shape)
-    if chance(rng, 0.3):
+    if chance(rng, 0.4):
         blotches = clouds(rng, shape, log_uniform(rng, 10, 60), 2, 0.7) - rng.uniform(0.5, 1.3)
         plane = plane * (1 + rng.uniform(-0.4, 0.7) * np.clip(3 * blotches, 0, 1))
     rough: Array = (plane / plane.mean()).astype(np.float32)
@@ -183,4 +185,4 @@ def _jointed(rng: Rng, canvas: Array, filling: Array, depth: Array, is_glazed: b
         shade = joints * (1 - np.roll(joints, rng.integers(-3, 4, 2), (0, 1)))
         canvas *= coloured(1 - rng.uniform(0.1, 0.55) * blurred(shade, 0.8))
     is_pale = filling[::8, ::8].mean() > _PALE_JOINT
-    return Wall(canvas, np.clip(0.6 - blurred(depth.astype(np.float32), 1) / 4, 0.1, 1) if is_pale else None, is_glazed)
+    return Wall(canvas, np.clip(0.3 - blurred(depth.astype(np.float32), 1) / 5, 0.1, 1) if is_pale else None, is_glazed)
