@@ -77,6 +77,7 @@ def test_polygons_exclusions_and_planes_are_drawn(page, service):
     expect(caption(page)).to_contain_text("2 found")
     picture.drag("Exclude", (25, 28), (75, 75))
     expect(caption(page)).to_contain_text("1 found")
+    entry(page, "lens").fill("200,160,100,80,0.001,0")
     press(page, "Plane")
     for corner in ((20, 40), (120, 40), (120, 120), (20, 120)):
         page.mouse.click(*picture.at(*corner))
@@ -84,6 +85,7 @@ def test_polygons_exclusions_and_planes_are_drawn(page, service):
     entry(page, "height").fill("40")
     press(page, "Calibrate")
     expect(caption(page)).to_contain_text(re.compile(r"0\.(5|49)\d* mm a pixel"))
+    expect(entry(page, "lens")).to_have_value(re.compile(r"0\.001"))
 
 
 def test_a_calibration_reaches_the_next_frame_only_when_asked(page, service):

@@ -86,11 +86,12 @@ function stage() {
   // Regions are in the reference's coordinates. In any other frame the part lies elsewhere.
   const isDrawable = !table.reference || state.frameInSight()?.example === (state.referenceExample()?.id ?? null);
   const setOptions = (options) => (check.options = options);
-  const subject = frame.value && { size: frame.value.size, options: check.options ?? {}, setOptions, calibrate };
+  const [options, lens] = [check.options ?? {}, table.calibration?.lens];
+  const subject = frame.value && { size: frame.value.size, options, lens, setOptions, calibrate };
   const shown = showsResult && { findings: findings(), selected: findings()?.selected };
   const scene = {
     frame: frame.value,
-    ...(isDrawable && drawing.scene(check.options ?? {}, table.calibration)),
+    ...(isDrawable && drawing.scene(options, table.calibration)),
     ...shown,
   };
   const handlers = drawing.handlers(subject, (shape) => findings() && select(findings(), shape));

@@ -92,7 +92,8 @@ function calibrationSetAside() {
 function stage() {
   const { frame, call, drawing, showsResult } = inspect;
   const setOptions = (options) => (call.options = options);
-  const subject = frame.value && { size: frame.value.size, options: call.options, setOptions, calibrate };
+  const { lens } = inspect.calibration;
+  const subject = frame.value && { size: frame.value.size, options: call.options, lens, setOptions, calibrate };
   return h(
     "section.stage",
     { ariaLabel: "Picture" },

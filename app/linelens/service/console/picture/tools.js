@@ -61,13 +61,14 @@ const TOOLS = [
     hint: "Tap the corners of a rectangle of known size, clockwise from its top left.",
     option: "plane",
     taps: 4,
-    async apply(points, { calibrate }) {
+    async apply(points, { calibrate, lens }) {
       const fields = [millimetres("width", "Its width, in mm"), millimetres("height", "Its height, in mm")];
       const answer = await ask({ title: "Calibrate by a rectangle", fields, confirm: "Calibrate" });
       if (answer)
         calibrate({
           plane: points.flat().map((value) => rounded(value, 6)),
           plane_mm: [answer.width, answer.height].map(Number),
+          ...(lens && { lens }), // It belongs to the camera, whatever the plane.
         });
     },
   },
