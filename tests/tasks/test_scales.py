@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from linelens.results.findings import Findings
-from linelens.tasks.grains.unet import without_dust
 from linelens.tasks.objects.combine import Sighting, combined
 from linelens.tasks.objects.doubts import doubts_of
 from linelens.tasks.objects.fragments import rejoined
@@ -115,9 +114,3 @@ def test_only_the_parts_of_one_seed_are_rejoined(second, count):
     else:
         labels[:, :63] *= 5
     assert rejoined(labels)[0].max() == count
-
-
-@pytest.mark.parametrize(("side", "score", "count"), [(8, 0.8, 2), (8, 0.95, 3), (18, 0.8, 3)])
-def test_only_what_is_both_small_and_faint_is_dust(side, score, count):
-    labels = sighting([*PAIR, (60, 10, 60 + side, 10 + side)], [1, 1, 1]).findings.labels
-    assert without_dust(Findings(labels, np.array([0.97, 0.97, score]))).labels.max() == count

@@ -21,7 +21,6 @@ from linelens.tasks.defects import unet as defect_unet
 from linelens.tasks.grains import concave, grades, hybrid, watershed
 from linelens.tasks.grains import measure as grains
 from linelens.tasks.grains import options as grain_options
-from linelens.tasks.grains import unet as grain_unet
 from linelens.tasks.objects import maskrcnn, shapes, unet
 from linelens.tasks.pv import grid, single, threshold
 from linelens.tasks.pv import measure as pv
@@ -82,7 +81,7 @@ _TASKS = (
             of_lot=("summary.whole_length_mm", "summary.whole_length_px"),
         ),
         methods={
-            "unet": Method(grain_unet.find, grain_options.UnetOptions, "segmenter", "grains"),
+            "unet": Method(unet.find, grain_options.UnetOptions, "segmenter", "grains"),
             "watershed": Method(watershed.find, watershed.WatershedOptions),
             "concave": Method(concave.find, concave.ConcaveOptions),
             "hybrid": Method(hybrid.find, hybrid.HybridOptions),

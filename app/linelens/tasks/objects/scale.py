@@ -19,8 +19,6 @@ SMALLEST, LARGEST = 0.5, 2.6
 _CLOSER = 2.5
 _PLAIN_LEVEL = 200
 _TOLERANCE = 1.2
-_LATER_TOLERANCE = 1.4
-"""A look at the wanted scale is costly, so it is repeated only for a larger miss."""
 _MOST_LOOKS = 3
 _ENLARGED_PIXELS = 4e6
 _COSTLY_PIXELS = 8e5
@@ -85,9 +83,9 @@ def _searched(picture: Grey | Rgb, model: Model, size_px: float | None) -> list[
         scale = min(max(scale, coarsest), finest)
         return Look(scale, model.maps(scaled(part, scale)))
 
-    def better_scale(look: Look, tolerance: float = _TOLERANCE) -> float | None:
+    def better_scale(look: Look) -> float | None:
         wanted = min(max(look.scale * object_px / (usual_width(look, model) or object_px), coarsest), finest)
-        return None if 1 / tolerance < wanted / look.scale < tolerance else wanted
+        return None if 1 / _TOLERANCE < wanted / look.scale < _TOLERANCE else wanted
 
     def tried_on_a_window(scale: float, coarser: Look) -> float:
         for _ in range(_MOST_LOOKS):
@@ -104,7 +102,7 @@ def _searched(picture: Grey | Rgb, model: Model, size_px: float | None) -> list[
         look = look_at(min(1, look.scale * _CLOSER))
     looks = [look]
     for turn in range(_MOST_LOOKS):
-        if (scale := better_scale(look, _LATER_TOLERANCE if turn else _TOLERANCE)) is None:
+        if (scale := better_scale(look)) is None:
             break
         # The coarse pass misjudges small objects. After the window, the whole frame has the last word.
         if not turn and height * width * scale**2 > _COSTLY_PIXELS:
@@ -120,8 +118,6 @@ def plane(look: Look, model: Model, output: str) -> Grey:
 
 def usual_width(look: Look, model: Model, where: Mask | None = None) -> float | None:
     """The median width, at the look's scale, of the objects that are plainly there."""
-    if where is not None and not where.any():
-        return None
     sizes = histogram(plane(look, model, "size"), plane(look, model, "mask") > _PLAIN_LEVEL if where is None else where)
     votes = np.cumsum(sizes / _WIDTHS**_AREA_DISCOUNT)
     width = float(_WIDTHS[np.searchsorted(votes, votes[-1] / 2)])
