@@ -54,7 +54,9 @@ def test_the_crack_model_answers_alike_in_one_tile_and_in_many(inspector):
 @pytest.mark.parametrize("shape", [("n", 3, "h", "w"), (1, 3, 96, 128)])
 def test_a_model_from_elsewhere_works_with_the_card_in_the_docs(tmp_path, shape):
     darkness_model(tmp_path, shape=shape)
-    (tmp_path / "dark.json").write_text(re.search(r"```json\n(.*?)```", (ROOT / "docs/models.md").read_text(), re.S)[1])
+    (tmp_path / "dark.json").write_text(
+        re.search(r"```json\n(\{\s*\"format.*?)```", (ROOT / "docs/models.md").read_text(), re.S)[1]
+    )
     reply = Inspector([tmp_path], "cpu").inspect("cracks", LINE, model="dark").reply
     assert (reply["count"], reply["model"]["name"], reply["model"]["device"]) == (1, "dark", "cpu")
     assert reply["summary"]["total_length_px"] == pytest.approx(265, rel=0.04)

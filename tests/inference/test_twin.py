@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from linelens.frames.frame import as_rgb
 from linelens.frames.levels import stretched
 from linelens.inference.device import Device, open_session
 from linelens.inference.registry import SHIPPED
@@ -10,10 +11,10 @@ from linelens.inference.twin import twin_of
 from linelens.scenes.samples import sample
 
 
-@pytest.mark.parametrize("task", ["grains"])
+@pytest.mark.parametrize("task", ["pv", "grains", "cells", "cracks"])
 def test_a_cpu_runs_the_twin_which_answers_as_the_float_graph(inspector, task):
     graph, picture = (SHIPPED / f"{task}.onnx").read_bytes(), sample(task, shape=(256, 320)).picture
-    feed = {"pictures": stretched(picture)[None]}
+    feed = {"pictures": stretched(as_rgb(picture))[None]}
     exact, quick = (open_session(each, Device("cpu"), 1).run(None, feed)[0] for each in (graph, twin_of(graph)))
     is_exact, is_quick = exact[0, 0] > 0.5, quick[0, 0] > 0.5
     assert (is_exact & is_quick).sum() > 0.85 * (is_exact | is_quick).sum()

@@ -1,4 +1,4 @@
-"""A U-Net's twin in 8-bit integers (Jacob et al., 2018), which a CPU runs in about half the time.
+"""A U-Net's twin in 8-bit integers (Jacob et al., 2018), which a CPU with VNNI runs in about half the time.
 
 ONNX Runtime's integer kernels are quick only on many channels. So the finest layers, which have few, are rewritten to
 take several pixels side by side as one.
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 from torch import Tensor, nn
@@ -22,13 +23,14 @@ from linelens.arrays import Array
 from linelens.inference.device import Device, open_session
 from linelens.training.mobile import MobileUNet
 from linelens.training.networks import LeanUNet
+from linelens.training.rounding import round_kernels
 
 _FOLD = 4
 _SUREST_LOGIT = 6.3
 """Beyond it a probability is 0 or 255 in 8 bits anyway, and the steps are better spent within."""
 _CHECKED_BATCHES = 3
-_MOST_STRAYING = 0.2
-"""As a share of the masks' area. Hairlines, which are all rim, come to half of it."""
+_MOST_STRAYING = 0.12
+"""As a share of the masks' area. The shipped models stray by 0.02 at most, but by 0.06 on cracks, which are all rim."""
 _OPERATORS = ["Conv", "Add", "Relu", "Clip", "Concat", "Reshape", "Transpose"]
 
 
@@ -53,12 +55,13 @@ def quantised(path: Path, batches: list[Array]) -> bytes | None:
 
     None if its masks stray from the float graph's.
     """
-    exact = _masks(path, batches)
+    exact, model = _masks(path, batches), onnx.load(path)
+    round_kernels(model, batches)
     # The library advises a step that only other exporters' graphs need.
     logging.disable(logging.WARNING)
     try:
         quantize_static(
-            path,
+            model,
             path,
             _Feeds(batches),
             QuantFormat.QDQ,
