@@ -51,6 +51,6 @@ class InceptionCourse(SegmenterCourse):
         self.card = self.card.model_copy(update={"kind": "patches"})
         self.network = _PatchNetwork(_BACKBONE, plan.afresh)
 
-    def _crop(self, rng: Rng, sample: Sample) -> tuple[Array, Array, Array]:
-        picture, targets, judged = super()._crop(rng, sample)
-        return picture, cv2.dilate((targets[0] > 0.5).astype(np.float32), MIDDLE)[None], judged
+    def _crop(self, rng: Rng, sample: Sample) -> tuple[Array, ...]:
+        picture, targets, *rest = super()._crop(rng, sample)
+        return picture, cv2.dilate((targets[0] > 0.5).astype(np.float32), MIDDLE)[None], *rest

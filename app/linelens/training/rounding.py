@@ -26,13 +26,12 @@ _PLACES = 2000
 def round_kernels(model: onnx.ModelProto, batches: list[Array]) -> None:
     """Changes the convolutions' weights and biases in place. The batches are typical pictures."""
     stored = {each.name: each for each in model.graph.initializer}
-    layers = [node for node in model.graph.node if node.op_type == "Conv" and len(node.input) == 3]
+    layers = [node for node in model.graph.node if node.op_type == "Conv" and len(stored.keys() & node.input) == 2]
     for layer, moments in zip(layers, _input_moments(model, layers, batches), strict=True):
         kernel, bias = (stored[name] for name in layer.input[1:])
-        weights = torch.tensor(
-            np.c_[numpy_helper.to_array(kernel).reshape(*bias.dims, -1), numpy_helper.to_array(bias)]
-        )
-        weights = _rounded(weights.double().unflatten(0, (len(moments), -1)), moments).flatten(0, 1).float().numpy()
+        exact = np.c_[numpy_helper.to_array(kernel).reshape(*bias.dims, -1), numpy_helper.to_array(bias)]
+        by_group = torch.tensor(exact.reshape(len(moments), -1, exact.shape[1]), dtype=torch.double)
+        weights = _rounded(by_group, moments).flatten(0, 1).float().numpy()
         kernel.raw_data, bias.raw_data = weights[:, :-1].tobytes(), weights[:, -1].tobytes()
 
 
@@ -49,7 +48,7 @@ def _input_moments(model: onnx.ModelProto, layers: list[onnx.NodeProto], batches
             features = torch.from_numpy(seen[layer.input[0]])
             places = unfold(features, shape["kernel_shape"], 1, shape["pads"][:2], shape["strides"]).mT.flatten(0, 1)
             places = places[torch.randperm(len(places), generator=chance)[:_PLACES]]
-            inputs = pad(places.unflatten(1, (shape["group"], -1)).transpose(0, 1), (0, 1), value=1)
+            inputs = pad(places.reshape(len(places), shape["group"], -1).transpose(0, 1), (0, 1), value=1)
             moments[index] = moments[index] + inputs.mT @ inputs
     return moments
 
