@@ -12,7 +12,7 @@ from linelens.scenes.crack_paths import banks, branching, radiating, stepped, ta
 from linelens.scenes.openings import along_the_grain, opened
 from linelens.scenes.scene import Materials, Rng, Scene, Shape, chance, heading, log_uniform
 from linelens.scenes.textures import blurred, clouds, coloured, cover_of, noise, shadows
-from linelens.scenes.walls import Wall, boards, bricked, furnished, painted, photographed_wall, stone_wall, tiled
+from linelens.scenes.walls import Wall, boards, bricked, furnished, painted, paved, photographed_wall, stone_wall, tiled
 
 _LEAST_PASTED_DEPTH = 0.15
 """A real crack that takes less of the light is lost among its own surface's marks."""
@@ -47,6 +47,8 @@ def wall_scene(rng: Rng, shape: Shape, materials: Materials) -> Scene:
         wall = photographed_wall(rng, shape, materials)
     elif chance(rng, 0.2):
         wall = painted(rng, shape, materials)
+    elif chance(rng, 0.2):
+        wall = paved(rng, shape, materials)
     else:
         wall = tiled(rng, shape) if chance(rng, 0.5) else bricked(rng, shape, materials)
     mask = np.zeros(shape, bool)

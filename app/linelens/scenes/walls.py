@@ -79,6 +79,23 @@ def bricked(rng: Rng, shape: Shape, materials: Materials) -> Wall:
     return _jointed(rng, coloured(face, colour), coloured(grain, filling), half_width + ragged - inset)
 
 
+def paved(rng: Rng, shape: Shape, materials: Materials) -> Wall:
+    """Weathered slabs from close by. They are as rough as a road, and tufts of moss or grit fill their joints."""
+    course = log_uniform(rng, 70, 300)
+    inset, numbers = _courses(rng, shape, course, rng.choice((1, 1, 1.5, 2)))
+    lichen = np.clip(4 * (clouds(rng, shape, log_uniform(rng, 8, 45), 3, 0.75) - rng.uniform(0.3, 1.5)), 0, 1)
+    grit = np.exp(rng.uniform(0.05, 0.3) * noise(rng, shape, log_uniform(rng, 1.2, 3.5)))
+    face = (_rough(rng, shape, materials) * _tones(rng, numbers, 0.06) + rng.uniform(0.2, 0.8) * lichen) * grit
+    half_width = log_uniform(rng, 2, 11)
+    tufts = np.clip(clouds(rng, shape, log_uniform(rng, 10, 120), 3, 0.7) + rng.uniform(-0.3, 1.5), 0, 1)
+    growth = np.array(_MOSS) * rng.uniform(0.8, 1.7) * (rng.uniform(0.8, 1.15), 1, rng.uniform(0.3, 1.1))
+    soil = coloured(grit, any_colour(rng, 0.08, 45, 115))
+    filling = paint(soil, coloured(grit**1.5, growth), tufts * chance(rng, 0.75))
+    ragged = half_width * (0.4 * tufts - 0.3 + rng.uniform(0.1, 0.35) * clouds(rng, shape, 3 * half_width, 2, 0.85))
+    canvas = coloured(face, any_colour(rng, 0.04, 85, 175))
+    return Wall(_jointed(rng, canvas, filling, half_width + ragged - inset).canvas)
+
+
 def painted(rng: Rng, shape: Shape, materials: Materials) -> Wall:
     """Blocks or bricks under paint, whose joints show only by their shade."""
     course = log_uniform(rng, 22, 170)
