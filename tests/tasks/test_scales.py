@@ -14,11 +14,11 @@ from support import noisy
 SHAPE = (60, 120)
 
 
-def sighting(boxes, sizes, window=(0, 0, 120, 60), score=0.99, support=1, overgrown=False):
+def sighting(boxes, sizes, window=(0, 0, 120, 60), score=0.99, support=1, overgrown=False, scale=1):
     labels = np.zeros((window[3] - window[1], window[2] - window[0]), np.int32)
     for label, (x0, y0, x1, y1) in enumerate(boxes, 1):
         labels[y0:y1, x0:x1] = label
-    found = Findings(labels, np.full(len(boxes), score))
+    found = Findings(labels, np.full(len(boxes), score), working_scale=scale)
     return Sighting(found, window, np.array(sizes, float), np.full(len(boxes), support), np.full(len(boxes), overgrown))
 
 
@@ -44,6 +44,16 @@ PAIR = [(10, 10, 30, 30), (30, 10, 50, 30)]
 )
 def test_each_object_comes_from_the_look_that_suits_it(main, other, expected):
     assert areas(combined(main, [other])) == expected
+
+
+@pytest.mark.parametrize(
+    ("pieces", "have_cells", "scale", "count"),
+    [(4, True, 0.3, 1), (2, True, 0.3, 2), (4, False, 0.3, 4), (4, True, 2, 4)],
+)
+def test_a_module_that_the_wider_look_sees_whole_is_not_counted_by_its_cells(pieces, have_cells, scale, count):
+    main = sighting([(10 + 20 * step, 10, 30 + 20 * step, 30) for step in range(pieces)], [1] * pieces)
+    whole = sighting([(10, 10, 10 + 20 * pieces, 30)], [1], scale=scale)
+    assert len(areas(combined(main, [whole], have_cells))) == count
 
 
 def test_a_windows_objects_keep_their_place():

@@ -18,6 +18,8 @@ _LEAST_SIDE = 96
 _WIDE_PX = 6
 """In a coarser look. What is thinner there was within the reach of the finer one, which outlines it better."""
 _WIDE_LEVEL = 200
+_HALF_SIZE_WEIGHT = 1 / 3
+"""That look sees enough of a wall to tell its joints from cracks. With more weight, hairlines would be lost."""
 
 
 class UnetOptions(CrackOptions):
@@ -29,23 +31,33 @@ def find(frame: Frame, options: UnetOptions, model: Model) -> Findings:
     """Cracks by a U-Net (Ronneberger et al. 2015), at several scales.
 
     1. Mark cracks at full size, and add the gaping ones that only a coarser look takes in.
-    2. Join pieces across small gaps, and drop short ones.
-    3. Keep each crack that is plain to see somewhere along its length.
+    2. Mix in a look at half size, as a second opinion.
+    3. Join pieces across small gaps, and drop short ones.
+    4. Keep each crack that is plain to see somewhere along its length.
     """
     card = model.card
     picture, threshold = scaled(frame.picture, card.scale), 255 * (options.threshold or card.threshold)
     # Every tile is run. Skipping those that look clear at half size loses 6% of a motorway's crack pixels.
     confidence = _confidence(picture, model)
     # Only our own networks are known to have learned from cracks at many scales.
-    while card.training and max(picture.shape[:2]) >= _SCALE_STEP * _LEAST_SIDE:
-        picture = scaled(picture, 1 / _SCALE_STEP)
-        if (wide := _wide_cracks(_confidence(picture, model))).any():
-            confidence = np.maximum(confidence, resized(wide, confidence.shape))
+    if card.training:
+        confidence = _with_coarser_looks(confidence, picture, model)
     confidence = resized(confidence, (frame.height, frame.width))
     labels = joined(confidence > threshold, options.gap_px, options.min_length_px)
     _, means, _, peaks = statistics(labels, confidence, int(labels.max()))
     is_sure = peaks > (threshold + 255) / 2
     return Findings(only(labels, is_sure), means[is_sure] / 255, working_scale=card.scale)
+
+
+def _with_coarser_looks(confidence: Grey, picture: Grey | Rgb, model: Model) -> Grey:
+    coarse = picture
+    while max(coarse.shape[:2]) >= _SCALE_STEP * _LEAST_SIDE:
+        coarse = scaled(coarse, 1 / _SCALE_STEP)
+        if (wide := _wide_cracks(_confidence(coarse, model))).any():
+            confidence = np.maximum(confidence, resized(wide, confidence.shape))
+    second = resized(_confidence(scaled(picture, 0.5), model), confidence.shape)
+    mixed: Grey = cv2.addWeighted(confidence, 1 - _HALF_SIZE_WEIGHT, second, _HALF_SIZE_WEIGHT, 0)
+    return mixed
 
 
 def _confidence(picture: Grey | Rgb, model: Model) -> Grey:

@@ -16,6 +16,7 @@ _LEAST_SUPPORT = 0.3
 _OVERGROWN_MISFIT = 1
 _MAIN_LEAD = 0.15
 """Between two looks that suit an object about equally, the main one wins."""
+_LEAST_CELLS = 4
 _UNDERRATED = 0.5
 """The network gives all very large objects about the same size, so they suit the main look less than it says."""
 
@@ -45,8 +46,11 @@ class Sighting:
         return is_in_range
 
 
-def combined(main: Sighting, others: list[Sighting]) -> Findings:
-    """The main look's objects stand where their size suited it. All others claim the rest, the best suited first."""
+def combined(main: Sighting, others: list[Sighting], have_cells: bool = False) -> Findings:
+    """The main look's objects stand where their size suited it. All others claim the rest, the best suited first.
+
+    Where objects `have_cells`, one that the wider look sees whole comes before its pieces in the main look.
+    """
     if not others:
         return main.findings
     shape = main.findings.labels.shape
@@ -54,10 +58,12 @@ def combined(main: Sighting, others: list[Sighting]) -> Findings:
     lead = np.where(main.sizes > LARGEST, -_UNDERRATED, _MAIN_LEAD)
     ranks = [np.where(main.is_in_range, -1, main.misfits - lead)]
     ranks += [np.where(_is_credible(other, shape), other.misfits, np.inf) for other in others]
+    regions = [Regions.of(each.findings.labels) for each in sightings]
+    if have_cells and (others[0].findings.working_scale or 1) < (main.findings.working_scale or 1):
+        ranks[1][np.isfinite(ranks[1]) & _is_split(others[0], regions[0])] = -2
     claims = sorted(
         (rank, number, index) for number, own in enumerate(ranks) for index, rank in enumerate(own) if rank < np.inf
     )
-    regions = [Regions.of(each.findings.labels) for each in sightings]
     labels = np.zeros(shape, np.int32)
     taken: list[tuple[Findings, int]] = []
     for _, number, index in claims:
@@ -71,6 +77,14 @@ def combined(main: Sighting, others: list[Sighting]) -> Findings:
         scores=np.array([found.scores[index] for found, index in taken if found.scores is not None]),
         classes=main.findings.classes and [found.classes[index] for found, index in taken if found.classes],
     )
+
+
+def _is_split(wider: Sighting, finer: Regions) -> Array:
+    """Which objects of the wider look are plain there, though a finer look took their cells for objects."""
+    x, y = finer.boxes[finer.areas > 0].reshape(-1, 2, 2).mean(1).astype(int).T
+    pieces = np.bincount(wider.findings.labels[y, x], minlength=len(wider.sizes) + 1)[1:]
+    is_split: Array = (pieces >= _LEAST_CELLS) & ~wider.is_overgrown
+    return is_split
 
 
 def _is_credible(sighting: Sighting, shape: tuple[int, ...]) -> Array:

@@ -19,7 +19,8 @@ from linelens.tasks.objects.fragments import rejoined
 from linelens.tasks.objects.scale import Look, looks_at
 from linelens.tasks.task import Options
 
-_CORE_LEVEL = 140
+_ROUNDED_CORE_LEVEL, _CORE_LEVEL = 140, 128
+"""Rounded objects touch with faint seams, while the lines between a module's cells dent its core."""
 _LEAST_PEAK = 190
 _LEAST_CORE_AREA, _MOST_AREA = 0.04, 10
 """Of an object's core, and of all of it, against the square of its width."""
@@ -49,7 +50,7 @@ def sighted(frame: Frame, options: NetworkOptions, model: Model, are_rounded: bo
     # The scale is found anew in each frame, so that no answer depends on earlier ones.
     looks, shape = looks_at(frame.picture, model, options.size_px), (frame.height, frame.width)
     main, *others = (separated(look, model.card, options.threshold, shape, are_rounded) for look in looks)
-    return combined(main, others), looks[0]
+    return combined(main, others, have_cells=not are_rounded), looks[0]
 
 
 def separated(
@@ -60,7 +61,8 @@ def separated(
     confidence, core = _mask_and_core(planes)
     threshold = 255 * (least_confidence or card.threshold)
     mask = confidence > threshold
-    markers, count = pieces_of(mask & (core > _CORE_LEVEL), 4) if core is not confidence else pieces_of(mask)
+    core_level = _ROUNDED_CORE_LEVEL if are_rounded else _CORE_LEVEL
+    markers, count = pieces_of(mask & (core > core_level), 4) if core is not confidence else pieces_of(mask)
     widths = width_of(statistics(markers, planes["size"], count)[1]) if "size" in planes else np.zeros(count)
     if "core" in planes:
         is_real = _real_cores(markers, planes["core"], widths)
