@@ -141,7 +141,9 @@ def test_a_gpu_that_fails_the_test_convolution_is_lost(queue, echo, monkeypatch,
 def test_the_library_gets_the_cpus_answers_through_the_queue(inspector):
     queued, picture = Inspector(device=QUEUED), sample("cracks", 0, (256, 320)).picture
     ours, usual = (each.inspect("cracks", picture, "rgb").reply for each in (queued, inspector))
-    assert (ours["model"]["device"], ours["components"]) == ("cpu-queue", usual["components"])
+    assert (ours["model"]["device"], ours["count"]) == ("cpu-queue", usual["count"])
+    # The queue runs the float graph, and not its twin.
+    assert ours["components"][0]["area"] == pytest.approx(usual["components"][0]["area"], rel=0.03)
 
 
 @pytest.fixture(scope="module")

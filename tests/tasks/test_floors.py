@@ -29,8 +29,8 @@ def scores(inspector, task, folder, frames, **options):
         ("grains", "unet", "grains/beans-coffee/test", 5, "f1_75", 0.96),
         ("cells", "unet", "cells/dsb2018/test", 10, "f1_50", 0.8),
         ("cracks", "unet", "cracks/cfd/train", 10, "f1_2px", 0.85),
-        ("cracks", "unet", "cracks/masonry/train", 30, "f1_2px", 0.6),
-        ("cracks", "unet", "cracks/ceramic/train", 24, "f1_2px", 0.52),
+        ("cracks", "unet", "cracks/masonry/train", 30, "f1_2px", 0.74),
+        ("cracks", "unet", "cracks/ceramic/train", 70, "f1_2px", 0.6),
         ("cracks", "inception", "cracks/cfd/train", 5, "f1_2px", 0.78),
     ],
 )

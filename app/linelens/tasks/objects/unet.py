@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from linelens.arrays import Array, Grey
+from linelens.arrays import Array, Grey, Mask
 from linelens.frames.frame import Frame
 from linelens.inference.card import Card, width_of
 from linelens.inference.model import Model
 from linelens.results.findings import Findings
-from linelens.results.labels import only, pieces_of, statistics
+from linelens.results.labels import only, pieces_of, relabelled, statistics
 from linelens.tasks.objects.combine import Sighting, combined
 from linelens.tasks.objects.doubts import doubts_of
 from linelens.tasks.objects.enlarge import at_full_size
@@ -22,6 +22,7 @@ from linelens.tasks.task import Options
 _ROUNDED_CORE_LEVEL, _CORE_LEVEL = 140, 128
 """Rounded objects touch with faint seams, while the lines between a module's cells dent its core."""
 _LEAST_PEAK = 190
+_SEAM_LEVEL = 60
 _LEAST_CORE_AREA, _MOST_AREA = 0.04, 10
 """Of an object's core, and of all of it, against the square of its width."""
 
@@ -67,7 +68,9 @@ def separated(
     if "core" in planes:
         is_real = _real_cores(markers, planes["core"], widths)
         markers, count, widths = only(markers, is_real), int(is_real.sum()), widths[is_real]
+        markers = _with_slivers(markers, count + 1, mask & (core > _SEAM_LEVEL))
     labels = flooded(markers, core, mask)
+    labels[labels > count] = 0
     if are_rounded:
         labels, is_kept = rejoined(labels)
         count, widths = int(is_kept.sum()), widths[is_kept]
@@ -99,3 +102,12 @@ def _real_cores(markers: Array, core: Grey, widths: Array) -> Array:
     areas, _, _, peaks = statistics(markers, core, len(widths))
     is_real: Array = (peaks > _LEAST_PEAK) & (areas > _LEAST_CORE_AREA * widths**2)
     return is_real
+
+
+def _with_slivers(markers: Array, label: int, is_inside: Mask) -> Array:
+    """Marks what the frame cuts too thin to have a core. Joined to a whole neighbour, it would spoil that one."""
+    pieces, count = pieces_of(is_inside, 4)
+    is_sliver = np.zeros(count + 1, bool)
+    is_sliver[np.r_[pieces[[0, -1]].ravel(), pieces[:, [0, -1]].ravel()]] = True
+    is_sliver[0] = is_sliver[pieces[markers > 0]] = False
+    return markers + relabelled(pieces, label * is_sliver[1:]) if is_sliver.any() else markers
