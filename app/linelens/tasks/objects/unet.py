@@ -23,6 +23,7 @@ _ROUNDED_CORE_LEVEL, _CORE_LEVEL = 140, 128
 """Rounded objects touch with faint seams, while the lines between a module's cells dent its core."""
 _LEAST_PEAK = 190
 _SEAM_LEVEL = 60
+_SLIVER_PX = 8
 _LEAST_CORE_AREA, _MOST_AREA = 0.04, 10
 """Of an object's core, and of all of it, against the square of its width."""
 
@@ -109,5 +110,6 @@ def _with_slivers(markers: Array, label: int, is_inside: Mask) -> Array:
     pieces, count = pieces_of(is_inside, 4)
     is_sliver = np.zeros(count + 1, bool)
     is_sliver[np.r_[pieces[[0, -1]].ravel(), pieces[:, [0, -1]].ravel()]] = True
+    is_sliver[pieces[_SLIVER_PX:-_SLIVER_PX, _SLIVER_PX:-_SLIVER_PX]] = False
     is_sliver[0] = is_sliver[pieces[markers > 0]] = False
     return markers + relabelled(pieces, label * is_sliver[1:]) if is_sliver.any() else markers
