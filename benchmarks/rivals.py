@@ -183,8 +183,8 @@ def patchcore() -> None:
             ]
             _, ms, own_rate = _served_speed(running.http, requests[0])
         row("LineLens", auroc(scores), own_s, ms, own_rate, "")
-        with peers("patchcore") as crew:
-            for backbone, note in BACKBONES.items():
+        for backbone, note in BACKBONES.items():
+            with peers("patchcore") as crew:  # New ones, since each model holds gigabytes.
                 out = Path(folder, backbone)
                 seconds = crew[0].do("teach", good=good, backbone=backbone, out=out, threads=CORES)
                 scores = crew[0].do("score", frames=frames, out=out, threads=CORES)

@@ -22,7 +22,7 @@ sound=(--backgrounds=data/cracks/{nha12d-clear,noncrack,sdnet-clear}/train)
 # A folder that is given twice weighs twice as much.
 roads=(data/cracks/{sut512,sut512,crack500,nha12d,nha12d-clear,noncrack}/train)
 walls=(data/cracks/{rissbilder,rissbilder,volker,brickwork-clear}/train --backgrounds data/cracks/brickwork-clear/train)
-train cracks cracks "${roads[@]}" "${walls[@]}" trained/photos "${sound[@]}" --generated 0.48 "${anew[@]}" --minutes 200
+train cracks cracks "${roads[@]}" "${walls[@]}" trained/photos "${sound[@]}" --generated 0.45 "${anew[@]}" --minutes 250
 train cracks-inception cracks data/cracks/{sut512,crack500,nha12d-clear,noncrack}/train "${sound[@]}" --generated 0.2 \
   --architecture inception --minutes 12
 
@@ -30,7 +30,7 @@ train cracks-inception cracks data/cracks/{sut512,crack500,nha12d-clear,noncrack
 seeds=(data/grains/{backlit-seeds,beans-coffee}/train trained/labelled/grains/rice-boxes/train)
 train grains grains "${seeds[@]}" "${sound[@]}" --cutouts=data/kernels/{rice,wheat,coffee,maize,soybean}/train \
   --generated 0.72 "${anew[@]}" --minutes 80
-train cells cells data/cells/dsb2018/train --generated 0.3 --start trained/grains-new.pt --minutes 20
+train cells cells data/cells/dsb2018/train --generated 0.25 --start trained/grains-new.pt --minutes 30
 train rice-variety grains data/kernels/rice/train --architecture classifier --minutes 2
 train pv-anomalies pv data/pv/module-anomalies/train --architecture classifier --steps 1800
 
@@ -43,4 +43,4 @@ for site in "${sites[@]}"; do
   "$bin/python" "$scripts/label_pv.py" trained/pv-generated-new.onnx "data/$site/images" "trained/labelled/$site"
 done
 train pv pv "${sites[@]/#/trained/labelled/}" trained/photos "${ground[@]}" --generated 0.84 \
-  --start trained/pv-generated-new.pt --minutes 80
+  --start trained/pv-generated-new.pt --minutes 130

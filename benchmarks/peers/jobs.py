@@ -10,6 +10,10 @@ from pathlib import Path
 HOME = Path(sys.prefix)
 """The peer's environment, which also keeps what it has exported."""
 
+# The libraries print what they do, some as they are imported, which must not get among the answers.
+_answers = os.fdopen(os.dup(1), "w")
+os.dup2(2, 1)
+
 
 def timed(call: Callable[[], object], seconds: float) -> dict[str, object]:
     """The milliseconds of one call after another, for that long or else once, and the last one's result."""
@@ -23,10 +27,7 @@ def timed(call: Callable[[], object], seconds: float) -> dict[str, object]:
 
 def serve(*jobs: Callable[..., object]) -> None:
     """Run the function that each line names, with its arguments."""
-    # The libraries print what they do, which must not get among the answers.
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
     by_name = {job.__name__: job for job in jobs}
     for line in sys.stdin:
         name, arguments = json.loads(line)
-        print(json.dumps(by_name[name](**arguments)), file=answers, flush=True)
+        print(json.dumps(by_name[name](**arguments)), file=_answers, flush=True)
