@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from linelens.errors import RecipeError
+from linelens.errors import RecipeError, UnavailableError
 from linelens.frames.encode import encode
 from linelens.line import recipe_book
 from linelens.line.recipe import Recipe
@@ -115,6 +115,16 @@ def test_a_new_example_makes_another_recipe(inspector, tmp_path, examples):
     (tmp_path / "normal" / "new.png").write_bytes(encode(sample("grains", 5, (256, 320)).picture))
     book.refresh()
     assert book["own"].hash != before
+
+
+def test_a_recipe_of_several_files_counts_as_edited_only_once_it_is(inspector, tmp_path, examples, monkeypatch):
+    (tmp_path / "own.toml").write_text(examples)
+    book = RecipeBook(tmp_path, inspector.models)
+    monkeypatch.setattr(recipe_book, "_TRUSTED_S", 0)
+    book.vouch_for(book["own"])
+    next((tmp_path / "normal").iterdir()).unlink()
+    with pytest.raises(UnavailableError, match="was edited"):
+        book.vouch_for(book["own"])
 
 
 def test_a_broken_recipe_that_is_slow_to_read_is_not_read_over_and_over(inspector, tmp_path, examples, monkeypatch):

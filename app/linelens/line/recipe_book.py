@@ -49,13 +49,20 @@ class RecipeBook:
             for table in (self._recipes, self._stamps, self.faults, self._retry_at):
                 table.pop(gone, None)
         for name, path in paths.items():
-            stamps = _stamps(self._recipes[name].files if name in self._recipes else [path])
-            # A broken recipe is tried again without an edit, since its cure may be a file that was missing.
-            if stamps != self._stamps.get(name) or (name in self.faults and time.monotonic() >= self._retry_at[name]):
-                began = time.thread_time()
-                self._read(name, path)
-                self._stamps[name], spent = stamps, time.thread_time() - began
-                self._retry_at[name] = time.monotonic() + (_PAUSE_FACTOR * spent if spent > _SLOW_READ_S else 0)
+            # A reading may name further files. Until they are stamped and read again, they would count as edited.
+            if self._read_if_due(name, path) and name not in self.faults:
+                self._read_if_due(name, path)
+
+    def _read_if_due(self, name: str, path: Path) -> bool:
+        stamps = _stamps(self._recipes[name].files if name in self._recipes else [path])
+        # A broken recipe is tried again without an edit, since its cure may be a file that was missing.
+        is_due = stamps != self._stamps.get(name) or (name in self.faults and time.monotonic() >= self._retry_at[name])
+        if is_due:
+            began = time.thread_time()
+            self._read(name, path)
+            self._stamps[name], spent = stamps, time.thread_time() - began
+            self._retry_at[name] = time.monotonic() + (_PAUSE_FACTOR * spent if spent > _SLOW_READ_S else 0)
+        return is_due
 
     def _read(self, name: str, path: Path) -> None:
         try:
