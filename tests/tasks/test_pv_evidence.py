@@ -16,6 +16,7 @@ TABLE = Group(0.95, 12)
         ([], []),
         ([TABLE, Group(0.82, 4), Group(0.7, 4)], [True, True, False]),
         ([Group(0.85, 12)], [False]),
+        ([Group(0.85, 24)], [True]),
         ([Group(0.85, 12)] * 4, [True] * 4),
         ([TABLE, Group(0.99, 1)], [True, False]),
         ([TABLE, Group(0.9, 1, matches_a_table=True), Group(0.9, 1, has_neighbour=True)], [True, True, True]),

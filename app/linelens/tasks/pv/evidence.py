@@ -13,7 +13,7 @@ from linelens.tasks.pv.tables import Candidates, Table
 
 _TABLE_MODULES = 4
 _UNSCORED_TABLE_MODULES = 3
-_PLANT_MODULES = 40
+_PLANT_MODULES = 16
 _NEAR = 1.25
 """Centres within this many module lengths are neighbours, across bold gaps too."""
 _CLOSE_UP_SHARE = 0.04
