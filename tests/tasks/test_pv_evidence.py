@@ -28,6 +28,7 @@ TABLE = Group(0.95, 12)
         "none",
         "tables",
         "no plain one",
+        "a large one",
         "a plant",
         "a shed",
         "company",
