@@ -144,6 +144,8 @@ def test_the_library_gets_the_cpus_answers_through_the_queue(inspector):
     assert (ours["model"]["device"], ours["count"]) == ("cpu-queue", usual["count"])
     # The queue runs the float graph, and not its twin.
     assert ours["components"][0]["area"] == pytest.approx(usual["components"][0]["area"], rel=0.03)
+    ours, usual = (each.inspect("cracks", picture, "rgb", method="inception").reply for each in (queued, inspector))
+    assert ours["components"] == usual["components"] != []
 
 
 @pytest.fixture(scope="module")
