@@ -149,8 +149,6 @@ def litserve() -> None:
     shipped = (ROOT / "models/cracks.onnx").read_bytes()
     graphs = {"our file as it loads, in floats": shipped, "the 8-bit twin that we run": twin_of(shipped)}
     for title, graph in graphs.items():
-        if graph is None:
-            continue
         with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
             Path(file.name).write_bytes(graph)
             command = [PEERS / "litserve/bin/python", "with_litserve.py", PORT, file.name]
